@@ -1,0 +1,1 @@
+"""Kernel support vector machines: training, the model and its file."""
