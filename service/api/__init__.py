@@ -1,0 +1,1 @@
+"""The HTTP face: thin Flask blueprints, one for each resource or protocol."""

@@ -1,0 +1,82 @@
+"""The Flask application: its routes, and what happens around every request."""
+
+import logging
+from collections.abc import Iterable
+from typing import Any
+
+from flask import Flask, Response
+from flask.ctx import RequestContext
+from flask.globals import request_ctx
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import HTTPException, MethodNotAllowed
+from werkzeug.routing import BaseConverter
+
+from service.access import Role
+from service.api import health
+from service.api.context import Call, Service, answer, current
+from service.errors import ServiceError, explain
+from service.settings import Settings
+
+BLUEPRINTS = (health.blueprint,)
+
+log = logging.getLogger(__name__)
+
+
+class RefConverter(BaseConverter):
+    """`<ref:ref>` matches `name` and `name/versions/selector`."""
+
+    regex = r"[^/:]+(?:/versions/[^/:]+)?"
+    part_isolating = False
+
+
+class App(Flask):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(__name__, static_folder=None)
+        self.service = Service(settings)
+        self.url_map.converters["ref"] = RefConverter
+        self.url_map.merge_slashes = False
+        self.register_error_handler(Exception, _refuse)
+        for blueprint in BLUEPRINTS:
+            self.register_blueprint(blueprint)
+
+    def __call__(self, environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+        call = Call(self.service, environ)
+        token = current.set(call)
+        try:
+            return self.wsgi_app(environ, start_response)
+        finally:
+            current.reset(token)
+            call.release()
+
+    def dispatch_request(self) -> ResponseReturnValue:
+        context: RequestContext = request_ctx._get_current_object()  # type: ignore[attr-defined]
+        call = current.get()
+        if rule := context.request.url_rule:
+            call.route = rule.endpoint
+            call.role = getattr(self.view_functions[rule.endpoint], "role", Role.ADMIN)
+            if call.role is Role.ADMIN and call.settings.read_only:
+                raise ServiceError(403, "read_only", "This service is read-only: it only predicts.")
+            self.service.guard.check(call.role, call.environ)
+        return super().dispatch_request()
+
+
+def _refuse(exception: Exception) -> Response:
+    """The one place where an exception becomes a status and a body."""
+    headers = {}
+    if isinstance(exception, HTTPException):
+        code = exception.name.lower().replace(" ", "_")
+        error = ServiceError(exception.code or 500, code, exception.description or exception.name)
+        if isinstance(exception, MethodNotAllowed):
+            headers["Allow"] = ", ".join(sorted(exception.valid_methods or ()))
+    elif known := explain(exception):
+        error = known
+    else:
+        log.error("A request failed", exc_info=exception)
+        error = ServiceError(500, "internal_error", "The service failed. Its log has the cause.")
+    if error.retry_after:
+        headers["Retry-After"] = str(error.retry_after)
+    if error.status == 401:
+        headers["WWW-Authenticate"] = "Bearer"
+    current.get().error = error.code
+    message = error.message.encode(errors="replace").decode()  # it may quote half a surrogate pair
+    return answer({"error": message, "code": error.code}, error.status, headers)
