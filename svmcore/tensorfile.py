@@ -41,7 +41,8 @@ def write(path: Path, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> 
     description = _describe(header, laid_out | {"__sha256": np.zeros(_DIGEST_BYTES, np.uint8)})
     digest = hashlib.sha256()
     with replacing(path) as file:
-        for piece in (description, *(array.reshape(-1).view(np.uint8).data for array in laid_out.values())):
+        for array in (np.frombuffer(description, np.uint8), *laid_out.values()):
+            piece = array.reshape(-1).view(np.uint8).data
             digest.update(piece)
             file.write(piece)
         file.write(digest.digest())
@@ -125,7 +126,11 @@ def _check_format(metadata: Any) -> None:
 def _view(name: str, entry: Any, content: memoryview, start: int) -> np.ndarray:
     try:
         begin, end = (start + offset for offset in entry["data_offsets"])
-        if start <= begin <= end <= len(content) and begin % ALIGNMENT == 0 and min([0, *entry["shape"]]) == 0:
+        if (
+            start <= begin <= end <= len(content)
+            and begin % ALIGNMENT == 0
+            and min([0, *entry["shape"]]) == 0
+        ):
             return np.frombuffer(content[begin:end], _DTYPES[entry["dtype"]]).reshape(entry["shape"])
     except (KeyError, TypeError, ValueError, OverflowError):
         pass

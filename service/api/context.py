@@ -38,7 +38,9 @@ class Service:
         self.settings = settings
         self.guard = Guard(settings)
         self.registry = Registry(settings)
-        self.buffers = Buffers(max(settings.max_buffered_mb, settings.max_job_body_mb, settings.max_body_mb) * MB)
+        self.buffers = Buffers(
+            max(settings.max_buffered_mb, settings.max_job_body_mb, settings.max_body_mb) * MB
+        )
         self.turns = {role: Turns(settings.max_concurrent, settings.max_wait_seconds) for role in Role}
 
 

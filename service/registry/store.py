@@ -1,7 +1,7 @@
 """The registry on disk, which is the only truth: every process reads it, so none can disagree.
 
-    models/<name>/index.json                  versions and aliases; replaced whole, under the model's lock
-    models/<name>/<version>/model.safetensors the artifact, never changed
+models/<name>/index.json                  versions and aliases; replaced whole, under the model's lock
+models/<name>/<version>/model.safetensors the artifact, never changed
 """
 
 import os
