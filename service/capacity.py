@@ -4,6 +4,7 @@ import queue
 import threading
 
 from service.errors import ServiceError
+from service.shared import Gauge, Seats
 
 
 def _busy(limit: str) -> ServiceError:
@@ -13,20 +14,25 @@ def _busy(limit: str) -> ServiceError:
 class Turns:
     """Lets `count` requests work while the others wait. A semaphore, at a tenth of threading's cost."""
 
-    def __init__(self, count: int, patience: float) -> None:
+    def __init__(self, count: int, patience: float, seats: Seats) -> None:
+        self.working = Gauge(seats)
+        """How many have their turn, in each process."""
+        self._count = count
         self._patience = patience
         self._free: queue.SimpleQueue[None] = queue.SimpleQueue()
         for _ in range(count):
-            self.give_back()
+            self._free.put(None)
 
     def take(self) -> None:
         try:
             self._free.get(timeout=self._patience)
         except queue.Empty:
             raise _busy("max_concurrent") from None
+        self.working.set(self._count - self._free.qsize())
 
     def give_back(self) -> None:
         self._free.put(None)
+        self.working.set(self._count - self._free.qsize())
 
 
 class Buffers:

@@ -16,6 +16,10 @@ class ServiceError(Exception):
         self.retry_after = retry_after
 
 
+def disk_full() -> ServiceError:
+    return ServiceError(507, "disk_full", "The disk is full. Free some space and try again.")
+
+
 def explain(error: BaseException) -> ServiceError | None:
     """What `error` means to the caller, or None if it is a fault of ours."""
     match error:
@@ -28,5 +32,7 @@ def explain(error: BaseException) -> ServiceError | None:
         case MemoryError():
             return ServiceError(413, "out_of_memory", "This needs more memory than the machine has.")
         case OSError(errno=errno.ENOSPC | errno.EDQUOT):
-            return ServiceError(507, "disk_full", "The disk is full. Free some space and try again.")
+            return disk_full()
+        case OSError(errno=errno.EROFS | errno.EACCES, filename=str(path)):
+            return ServiceError(503, "storage_denied", f"{path} cannot be used: {error.strerror}.")
     return None

@@ -23,6 +23,12 @@ class Schema(BaseModel):
         return given
 
 
+class Query(Schema):
+    """A URL's parameters, which all arrive as text."""
+
+    model_config = ConfigDict(strict=False)
+
+
 S = TypeVar("S", bound=BaseModel)
 
 

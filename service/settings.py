@@ -54,6 +54,8 @@ class Settings(BaseSettings):
     """The path under which a proxy publishes the service."""
     access_log: bool = True
     """Log a line for each request."""
+    demo_key_reader: str = "head -n 1"
+    """The command with which the request that `--demo` prints reads the key's file."""
 
     admin_keys: Keys = []
     """Keys that may do everything, separated by commas."""
@@ -70,6 +72,8 @@ class Settings(BaseSettings):
     """The largest body of a prediction request."""
     max_job_body_mb: PositiveInt = 256
     """The largest body of a job with inline data."""
+    max_command_mb: PositiveInt = 1
+    """The largest body of any other JSON request, such as an alias's move."""
     max_upload_mb: PositiveInt = 4096
     """The largest data set, also once decompressed, or artifact that may be uploaded."""
     max_request_rows: PositiveInt = 100_000

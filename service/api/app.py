@@ -1,6 +1,5 @@
 """The Flask application: its routes, and what happens around every request."""
 
-import logging
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,14 +11,14 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed
 from werkzeug.routing import BaseConverter
 
 from service.access import Role
-from service.api import health
+from service.api import aliases, health, jobs, models, monitoring
 from service.api.context import Call, Service, answer, current
 from service.errors import ServiceError, explain
+from service.monitoring import logs
 from service.settings import Settings
 
-BLUEPRINTS = (health.blueprint,)
+BLUEPRINTS = (aliases.blueprint, health.blueprint, jobs.blueprint, models.blueprint, monitoring.blueprint)
 
-log = logging.getLogger(__name__)
 
 
 class RefConverter(BaseConverter):
@@ -41,20 +40,29 @@ class App(Flask):
 
     def __call__(self, environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
         call = Call(self.service, environ)
+        if root := call.settings.root_path:  # whether or not the proxy took it off the path
+            path = environ["PATH_INFO"]
+            environ["PATH_INFO"] = path[len(root) :] if path.startswith(root + "/") else path
+            environ["SCRIPT_NAME"] = root
+
+        def start(status: str, headers: list[tuple[str, str]], exc_info: Any = None) -> Any:
+            call.status = int(status[:3])
+            return start_response(status, [*headers, ("X-Request-Id", call.id)], exc_info)
+
         token = current.set(call)
         try:
-            return self.wsgi_app(environ, start_response)
+            return self.wsgi_app(environ, start)
         finally:
             current.reset(token)
-            call.release()
+            call.finish()
 
     def dispatch_request(self) -> ResponseReturnValue:
         context: RequestContext = request_ctx._get_current_object()  # type: ignore[attr-defined]
         call = current.get()
         if rule := context.request.url_rule:
             call.route = rule.endpoint
-            call.role = getattr(self.view_functions[rule.endpoint], "role", Role.ADMIN)
-            if call.role is Role.ADMIN and call.settings.read_only:
+            call.role, when_read_only = getattr(self.view_functions[rule.endpoint], "access", (Role.ADMIN, False))
+            if call.settings.read_only and not when_read_only:
                 raise ServiceError(403, "read_only", "This service is read-only: it only predicts.")
             self.service.guard.check(call.role, call.environ)
         return super().dispatch_request()
@@ -71,12 +79,12 @@ def _refuse(exception: Exception) -> Response:
     elif known := explain(exception):
         error = known
     else:
-        log.error("A request failed", exc_info=exception)
+        logs.fault("request failed", exception, request_id=current.get().id)
         error = ServiceError(500, "internal_error", "The service failed. Its log has the cause.")
     if error.retry_after:
         headers["Retry-After"] = str(error.retry_after)
     if error.status == 401:
         headers["WWW-Authenticate"] = "Bearer"
-    current.get().error = error.code
+    current.get().code = error.code
     message = error.message.encode(errors="replace").decode()  # it may quote half a surrogate pair
     return answer({"error": message, "code": error.code}, error.status, headers)

@@ -1,5 +1,7 @@
 """What a view works with: the service's parts, the request's body and its answer."""
 
+import random
+import re
 import shutil
 import time
 from collections.abc import Callable
@@ -10,6 +12,12 @@ from typing import Any, TypeVar
 import orjson
 from flask import Response, request
 
+from service import resources
+from service.jobs.queue import JobQueue
+from service.monitoring import logs
+from service.monitoring.drift import Drift
+from service.monitoring.metrics import Labels, RequestMetrics
+from service.shared import Seats
 from service.access import Guard, Role
 from service.capacity import Buffers, Turns
 from service.errors import ServiceError
@@ -17,49 +25,67 @@ from service.registry import Registry, Served
 from service.settings import MB, Settings
 
 _PIECE = 256 * 1024
+_REQUEST_ID = re.compile(r"[A-Za-z0-9._:=-]{1,128}")
 
 View = TypeVar("View", bound=Callable[..., Any])
 
 
-def allow(role: Role) -> Callable[[View], View]:
-    """Open a view to `role`. A view without this needs an admin key."""
+def allow(role: Role, *, when_read_only: bool = False) -> Callable[[View], View]:
+    """Open a view to `role`. A view without this needs an admin key, and a read-only service refuses it."""
 
     def mark(view: View) -> View:
-        view.role = role  # type: ignore[attr-defined]
+        view.access = (role, when_read_only or role < Role.ADMIN)  # type: ignore[attr-defined]
         return view
 
     return mark
 
 
 class Service:
-    """The parts that all requests of a process share."""
+    """The parts that all requests share. Made before the fork, so it opens no file and no connection."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self.cores = resources.cores()
         self.guard = Guard(settings)
         self.registry = Registry(settings)
-        self.buffers = Buffers(
-            max(settings.max_buffered_mb, settings.max_job_body_mb, settings.max_body_mb) * MB
-        )
-        self.turns = {role: Turns(settings.max_concurrent, settings.max_wait_seconds) for role in Role}
+        self.jobs = JobQueue(settings, self.registry)
+        self.seats = Seats(settings.workers)
+        self.metrics = RequestMetrics(self.seats)
+        self.drift = Drift(self.seats)
+        self.buffers = Buffers(max(settings.max_buffered_mb, settings.max_job_body_mb, settings.max_body_mb) * MB)
+        self.predictions = Turns(settings.max_concurrent, settings.max_wait_seconds, self.seats)
+        self.chores = Turns(settings.max_concurrent, settings.max_wait_seconds, self.seats)
 
 
 class Call:
     """One request, from its arrival to its answer."""
 
     def __init__(self, service: Service, environ: dict[str, Any]) -> None:
-        self.started = time.perf_counter()
         self.service = service
         self.settings = service.settings
         self.registry = service.registry
         self.environ = environ
+        self.id = _request_id(environ.get("HTTP_X_REQUEST_ID"))
         self.role = Role.ADMIN
         self.route = "unknown"
         self.served: Served | None = None
         self.rows = 0
-        self.error: str | None = None
+        self.status = 500
+        self.code = ""
+        self._started = time.perf_counter()
         self._buffered = 0
         self._turns: Turns | None = None
+
+    @property
+    def threads(self) -> int:
+        """This request's share of the cores, among those being scored in all processes."""
+        return self.service.cores // (sum(self.service.predictions.working.values) or 1) or 1
+
+    def observe(self, rows: Any, predictions: Any = None) -> None:
+        """Count the rows that were scored, in the metrics and towards drift."""
+        assert self.served
+        self.rows = len(rows)
+        self.service.drift.observe(self.served, rows, predictions)
 
     def load(self, ref: str) -> Served:
         """The version that answers this request, which the metrics and the log then name."""
@@ -76,7 +102,7 @@ class Call:
             pieces = []
             while piece := self._read(_PIECE if length is None else min(_PIECE, length - self._buffered)):
                 if self._buffered + len(piece) > most:
-                    raise too_large(self.settings, limit)
+                    raise _too_large(self.settings, limit)
                 self.service.buffers.take(len(piece))
                 self._buffered += len(piece)
                 pieces.append(piece)
@@ -102,7 +128,7 @@ class Call:
             else:
                 while piece := self._read(_PIECE if length is None else min(_PIECE, length - file.tell())):
                     if file.tell() + len(piece) > most:
-                        raise too_large(self.settings, "max_upload_mb")
+                        raise _too_large(self.settings, "max_upload_mb")
                     file.write(piece)
                 if length is not None and file.tell() < length:
                     raise _cut_short()
@@ -112,22 +138,41 @@ class Call:
     def take_turn(self) -> None:
         """Wait until the request may compute. Only call this once the client has sent everything."""
         if self._turns is None:
-            turns = self.service.turns[self.role]
+            turns = self.service.chores if self.role is Role.ADMIN else self.service.predictions
             turns.take()
             self._turns = turns
 
-    def release(self) -> None:
+    def finish(self) -> None:
+        """Give back what the request held, and count and log it."""
         if self._turns:
             self._turns.give_back()
         if self._buffered:
             self.service.buffers.give_back(self._buffered)
+        seconds = time.perf_counter() - self._started
+        model, version = (self.served.name, self.served.version) if self.served else ("", "")
+        self.service.metrics.count(Labels(self.route, model, version, self.status, self.code), self.rows, seconds)
+        if self.settings.access_log and (self.role or self.code):  # probes would drown the rest
+            logs.write(
+                "info",
+                "request",
+                request_id=self.id,
+                method=self.environ["REQUEST_METHOD"],
+                route=self.route,
+                status=self.status,
+                code=self.code or None,
+                model=model or None,
+                version=version or None,
+                rows=self.rows,
+                ms=round(seconds * 1000, 3),
+                client=self.environ.get("REMOTE_ADDR"),
+            )
 
     def _announced_length(self, limit: str) -> int | None:
         text = self.environ.get("CONTENT_LENGTH")
         if not text:
             return None if self.environ.get("wsgi.input_terminated") else 0
         if int(text) > getattr(self.settings, limit) * MB:
-            raise too_large(self.settings, limit)
+            raise _too_large(self.settings, limit)
         return int(text)
 
     def _read(self, size: int) -> bytes:
@@ -137,7 +182,11 @@ class Call:
             raise _cut_short() from error
 
 
-def too_large(settings: Settings, limit: str) -> ServiceError:
+def _request_id(given: str | None) -> str:
+    return given if given and _REQUEST_ID.fullmatch(given) else f"{random.getrandbits(64):016x}"
+
+
+def _too_large(settings: Settings, limit: str) -> ServiceError:
     size = getattr(settings, limit)
     return ServiceError(
         413, "body_too_large", f"The body is over {size} MB. Send less, or raise SVMSERVE_{limit.upper()}."

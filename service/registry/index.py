@@ -4,11 +4,11 @@ The index is a single file, so a version and the alias that it takes appear in o
 """
 
 import random
-from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
+from service.clock import timestamp
 from service.errors import ServiceError
 from service.schemas import Schema
 
@@ -16,12 +16,8 @@ DEFAULT_ALIAS = "production"
 HISTORY_LENGTH = 100
 
 
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-
-
 class Version(BaseModel):
-    created: str = Field(default_factory=now)
+    created: str = Field(default_factory=timestamp)
     job: str | None = None
     candidate: bool = False
     """A candidate answers only to its number."""
@@ -51,7 +47,7 @@ class Target(BaseModel):
 
 class Move(Target):
     action: Literal["set", "job", "rollback"]
-    at: str = Field(default_factory=now)
+    at: str = Field(default_factory=timestamp)
 
 
 class Alias(BaseModel):
@@ -113,6 +109,22 @@ class Index(BaseModel):
         if name not in self.aliases:
             raise ServiceError(404, "alias_not_found", f"{self.name!r} has no alias {name!r}.")
         return self.aliases[name]
+
+    def summary(self, number: int) -> dict[str, Any]:
+        return {"version": number, **self.version(number).model_dump(exclude={"deleted"})}
+
+    def overview(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "versions": list(self.live),
+            "candidates": {str(n): version.reason for n, version in self.live.items() if version.candidate},
+            "aliases": {name: alias.target.version for name, alias in self.aliases.items()},
+            "canaries": {
+                name: alias.target.canary.model_dump()
+                for name, alias in self.aliases.items()
+                if alias.target.canary
+            },
+        }
 
     def published_by(self, job: str) -> int | None:
         return next((number for number, version in self.versions.items() if version.job == job), None)

@@ -21,6 +21,8 @@ class Served:
     model: Model
     size: int
     last_used: int = 0
+    unsampled_rows: int = 0
+    """Rows served since drift last looked at any."""
 
 
 Key = tuple[str, int, str]

@@ -11,8 +11,9 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 from pydantic import ValidationError
 
 from service import storage
@@ -21,7 +22,7 @@ from service.registry.index import Index, Target, Version
 from service.registry.loaded import LoadedModels, Served
 from service.registry.names import Ref, check_alias, check_name, is_name
 from service.settings import MB, Settings
-from svmcore import artifact
+from svmcore import artifact, tensorfile
 from svmcore.files import replacing, sync
 from svmcore.model import Model
 
@@ -41,6 +42,12 @@ class Promotion:
     revision: int | None = None
     """The index's revision when this was asked for. A rollback since then wins."""
 
+    @classmethod
+    def for_model(cls, model: Model, alias: str | None, force: bool, revision: int | None = None) -> Self:
+        """For a model just trained, whose report holds the verdict of its gate if it had one."""
+        gate = (model.metadata.get("report") or {}).get("gate")
+        return cls(alias, force, gate["reason"] if gate and not gate["passed"] else None, revision)
+
 
 class Registry:
     def __init__(self, settings: Settings) -> None:
@@ -48,8 +55,21 @@ class Registry:
         self._loaded = LoadedModels(settings.model_memory_mb * MB)
         self._indexes: dict[str, tuple[tuple[int, int], Index]] = {}
 
-    def names(self) -> list[str]:
-        return sorted(path.parent.name for path in self._root.glob(f"*/{INDEX}") if is_name(path.parent.name))
+    def overview(self) -> list[dict[str, Any]]:
+        """Every model, and the version that its bare name stands for. Loads none of them."""
+        models = []
+        for name in sorted(filter(is_name, (path.parent.name for path in self._root.glob(f"*/{INDEX}")))):
+            model: dict[str, Any] = {"name": name}
+            try:
+                index = self.index(name)
+                if not index.live:
+                    continue
+                model |= index.overview()
+                model |= {"version": index.target(None).version, "ready": True}
+            except ServiceError as error:
+                model |= {"ready": False, "reason": error.message}
+            models.append(model)
+        return models
 
     def index(self, name: str) -> Index:
         """The model's index as it is on disk now; empty if there is none. Shared: do not change it."""
@@ -75,6 +95,23 @@ class Registry:
         index = self.existing(name)
         target = index.target(selector)
         return self._load(index, target.pick() if split else target.version)
+
+    def manifest(self, name: str, number: int) -> dict[str, Any]:
+        """How a version came to be and what it is. It holds no training row."""
+        index = self.index(name)
+        served = self._load(index, number)
+        model, machine = served.model, served.model.machine
+        return model.metadata | {
+            **index.summary(number),
+            "name": name,
+            "task": machine.task,
+            "classes": model.classes,
+            "n_inputs": model.n_inputs,
+            "support_vectors": int(np.sum(machine.n_support)),
+            "certificate": machine.certificate,
+            "bytes": served.size,
+            "sha256": tensorfile.checksum(self.artifact_path(name, number)),
+        }
 
     def artifact_path(self, name: str, version: int) -> Path:
         return self._root / name / str(version) / ARTIFACT
@@ -121,13 +158,13 @@ class Registry:
 
     def set_alias(
         self, name: str, alias: str, target: Target, expected: int | None = None, force: bool = False
-    ) -> None:
+    ) -> Index:
         check_alias(alias)
         if target.canary and target.canary.version == target.version:
             raise ServiceError(400, "invalid_request", "canary.version: must differ from version.")
         with self._editing(name) as index:
             if alias in index.aliases and index.aliases[alias].target == target:
-                return
+                return index
             index.expect(alias, expected)
             models = [self._load(index, number) for number in target.versions]
             before = index.aliases[alias].target.version if alias in index.aliases else target.version
@@ -135,12 +172,14 @@ class Registry:
                 if difference := self._difference(index, before, served.model):
                     raise ServiceError(409, "incompatible_version", difference)
             index.move(alias, target, "set")
+            return index
 
-    def roll_back(self, name: str, alias: str, expected: int | None = None) -> None:
+    def roll_back(self, name: str, alias: str, expected: int | None = None) -> Index:
         with self._editing(name) as index:
             index.roll_back(alias, expected)
             for number in index.alias(alias).target.versions:
                 self._load(index, number)
+            return index
 
     def delete_alias(self, name: str, alias: str) -> None:
         with self._editing(name) as index:

@@ -1,0 +1,60 @@
+"""Aliases: moving, splitting, rolling back and deleting them."""
+
+from flask import Blueprint, Response
+
+from service.api.context import answer, current
+from service.registry import check_name
+from service.registry.index import Canary, Index, Target
+from service.schemas import Schema, parse
+
+blueprint = Blueprint("aliases", __name__, url_prefix="/v1/models/<name>/aliases")
+
+
+class Rollback(Schema):
+    expected_version: int | None = None
+    """Refuse unless the alias is at this version."""
+
+
+class Move(Rollback):
+    version: int
+    canary: Canary | None = None
+    force: bool = False
+
+
+@blueprint.get("/<alias>")
+def describe(name: str, alias: str) -> Response:
+    return _described(current.get().registry.existing(check_name(name)), alias)
+
+
+@blueprint.put("/<alias>")
+def move(name: str, alias: str) -> Response:
+    call = current.get()
+    asked = parse(Move, call.body("max_command_mb"))
+    target = Target(version=asked.version, canary=asked.canary)
+    return _described(call.registry.set_alias(name, alias, target, asked.expected_version, asked.force), alias)
+
+
+@blueprint.post("/<alias>:rollback")
+def roll_back(name: str, alias: str) -> Response:
+    call = current.get()
+    asked = parse(Rollback, call.body("max_command_mb") or b"{}")
+    return _described(call.registry.roll_back(name, alias, asked.expected_version), alias)
+
+
+@blueprint.delete("/<alias>")
+def delete(name: str, alias: str) -> Response:
+    current.get().registry.delete_alias(name, alias)
+    return answer({"model": name, "alias": alias, "deleted": True})
+
+
+def _described(index: Index, name: str) -> Response:
+    alias = index.alias(name)
+    return answer(
+        {
+            "model": index.name,
+            "alias": name,
+            **alias.target.model_dump(),
+            "rollback_to": alias.fallback and alias.fallback.version,
+            "history": [move.model_dump() for move in alias.history],
+        }
+    )

@@ -1,0 +1,39 @@
+"""Training jobs."""
+
+from typing import Annotated
+
+from flask import Blueprint, Response, request
+from pydantic import Field
+
+from service.api.context import answer, current
+from service.schemas import Query, parse
+
+blueprint = Blueprint("jobs", __name__, url_prefix="/v1/jobs")
+
+
+class Page(Query):
+    limit: Annotated[int, Field(ge=1, le=1000)] = 100
+    offset: Annotated[int, Field(ge=0, lt=2**31)] = 0
+
+
+@blueprint.post("")
+def submit() -> Response:
+    call = current.get()
+    job = call.service.jobs.submit(call.body("max_job_body_mb"), request.headers.get("Idempotency-Key"))
+    return answer(job, 202, {"Location": f"{request.script_root}/v1/jobs/{job['id']}"})
+
+
+@blueprint.get("")
+def newest() -> Response:
+    page = parse(Page, request.args.to_dict())
+    return answer({"jobs": current.get().service.jobs.newest(page.limit, page.offset)})
+
+
+@blueprint.get("/<job>")
+def describe(job: str) -> Response:
+    return answer(current.get().service.jobs.get(job))
+
+
+@blueprint.post("/<job>:cancel")
+def cancel(job: str) -> Response:
+    return answer(current.get().service.jobs.cancel(job))

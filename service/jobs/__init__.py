@@ -1,0 +1,1 @@
+"""Training jobs: a durable queue on DBOS, and the workers that empty it."""

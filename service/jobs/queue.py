@@ -1,0 +1,199 @@
+"""Submitting, watching and cancelling jobs. The queue holds no rows: they lie in the job's folder."""
+
+import hashlib
+import re
+import threading
+import uuid
+from collections import Counter
+from functools import cached_property
+from typing import Any
+
+from dbos import DBOSClient, WorkflowSerializationFormat, WorkflowStatus
+
+from service import storage, training
+from service.clock import timestamp
+from service.errors import ServiceError
+from service.jobs import database
+from service.jobs.order import Order
+from service.registry import Registry
+from service.settings import Settings
+
+_ID = re.compile(r"[0-9a-f]{32}")
+_UNFINISHED = {"ENQUEUED": "queued", "PENDING": "running"}
+_CLOCK_SKEW_MS = 60_000
+
+
+class JobQueue:
+    def __init__(self, settings: Settings, registry: Registry) -> None:
+        database.url(settings)
+        self._settings = settings
+        self._registry = registry
+        self._root = settings.jobs_dir
+        self._finished: dict[str, tuple[str, float]] = {}
+        self._finished_until = 0
+        self._counting = threading.Lock()
+
+    @cached_property
+    def _client(self) -> DBOSClient:
+        """Made on first use, which is after the fork. Predictions never need it."""
+        return database.connect(self._settings)
+
+    def close(self) -> None:
+        if client := vars(self).pop("_client", None):
+            client.destroy()
+
+    def submit(self, body: bytes, idempotency_key: str | None = None) -> dict[str, Any]:
+        """Accept the job that `body` describes. Once this returns, no crash can lose it."""
+        job = _digest(idempotency_key.encode()) if idempotency_key else uuid.uuid4().hex
+        fingerprint = _digest(body)
+        if not self._is_repeat(job, fingerprint):
+            self._check_room()
+            submission = training.accept(body, self._settings)
+            revision = self._registry.index(submission.spec.model).revision
+            spec = submission.spec.model_dump(mode="json")
+            order = Order(spec=spec, revision=revision, fingerprint=fingerprint)
+            with storage.staging(self._root) as folder:
+                submission.store(folder)
+                order.write(folder)
+                with storage.locked(self._root / ".lock"):
+                    self._adopt(job)
+                    if not self._is_repeat(job, fingerprint):
+                        self._check_room()
+                        storage.commit(folder, self._root / job)
+                        try:
+                            self._adopt(job)
+                        except ServiceError:
+                            storage.remove(self._root / job, self._root)
+                            raise
+        return self.get(job)
+
+    def get(self, job: str) -> dict[str, Any]:
+        found = self._find(workflow_ids=[job], load_output=True) if _ID.fullmatch(job) else []
+        if not found:
+            raise ServiceError(404, "job_not_found", f"There is no job {job!r:.80}.")
+        return _describe(found[0])
+
+    def newest(self, limit: int, offset: int) -> list[dict[str, Any]]:
+        return [_describe(s) for s in self._find(limit=limit, offset=offset, sort_desc=True, load_output=True)]
+
+    def cancel(self, job: str) -> dict[str, Any]:
+        model = self.get(job)["model"]
+        # Publication takes this lock too, so a cancelled job has no version and never will.
+        with self._registry.lock(model), database.reporting_outages():
+            if self._registry.index(model).published_by(job) is None:
+                self._client.cancel_workflow(job)
+        described = self.get(job)
+        if described["state"] != "cancelled":
+            raise ServiceError(409, "job_finished", "The job has finished, so it cannot be cancelled.")
+        return described
+
+    def unfinished(self) -> Counter[str]:
+        return Counter(_UNFINISHED[status.status] for status in self._find(status=list(_UNFINISHED)))
+
+    def durations(self) -> dict[str, list[float]]:
+        """How long each finished job ran, by its state. Only what is new is read from the database."""
+        with self._counting:
+            since = _timestamp(max(1, self._finished_until - _CLOCK_SKEW_MS))
+            for status in self._find(completed_after=since):
+                ended = status.completed_at or 0
+                self._finished[status.workflow_id] = (_state(status), (ended - (status.dequeued_at or ended)) / 1000)
+                self._finished_until = max(self._finished_until, ended)
+            durations: dict[str, list[float]] = {"succeeded": [], "failed": [], "cancelled": []}
+            for state, seconds in self._finished.values():
+                durations[state].append(seconds)
+            return durations
+
+    def workers_at_work(self) -> set[str]:
+        return {status.executor_id for status in self._find(status="PENDING") if status.executor_id}
+
+    def is_running(self, job: str, worker: str) -> bool:
+        return bool(self._find(workflow_ids=[job], status="PENDING", executor_id=worker))
+
+    def note(self, job: str, **facts: Any) -> None:
+        """Record progress or an outcome."""
+        with database.reporting_outages():
+            self._client.update_workflow_attributes(job, facts, merge=True)
+
+    def tidy(self) -> None:
+        """Remove the data of finished jobs, and queue any job whose folder the database does not know."""
+        jobs = [path.name for path in self._root.iterdir() if _ID.fullmatch(path.name)]
+        known = {status.workflow_id: status.status for status in self._find(workflow_ids=jobs)} if jobs else {}
+        for job in jobs:
+            if known.get(job) not in _UNFINISHED:
+                with storage.locked(self._root / ".lock"):
+                    if job not in known:
+                        self._adopt(job)
+                    elif (self._root / job).exists():
+                        storage.remove(self._root / job, self._root)
+
+    def _adopt(self, job: str) -> None:
+        """Queue the job, if it has a folder. Doing so twice changes nothing."""
+        if not (self._root / job).exists():
+            return
+        order = Order.read(self._root / job)
+        facts = {name: order.spec[name] for name in ("model", "estimator", "scale")}
+        with database.reporting_outages():
+            self._client.enqueue(
+                {
+                    "queue_name": database.QUEUE,
+                    "workflow_name": database.WORKFLOW,
+                    "app_version": database.APPLICATION_VERSION,
+                    "workflow_id": job,
+                    "serialization_type": WorkflowSerializationFormat.PORTABLE,
+                    "attributes": facts | {"fingerprint": order.fingerprint},
+                },
+                job,
+            )
+
+    def _is_repeat(self, job: str, fingerprint: str) -> bool:
+        found = self._find(workflow_ids=[job])
+        if found and (found[0].attributes or {})["fingerprint"] != fingerprint:
+            message = "This Idempotency-Key was used for a different request. Use a new key."
+            raise ServiceError(409, "idempotency_key_reused", message)
+        return bool(found)
+
+    def _check_room(self) -> None:
+        if self.unfinished().total() >= (limit := self._settings.max_queued_jobs):
+            message = f"{limit} jobs are waiting or running (SVMSERVE_MAX_QUEUED_JOBS). Try again later."
+            raise ServiceError(429, "queue_full", message, retry_after=10)
+
+    def _find(self, load_output: bool = False, **filters: Any) -> list[WorkflowStatus]:
+        with database.reporting_outages():
+            return self._client.list_workflows(load_input=False, load_output=load_output, **filters)
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+def _state(status: WorkflowStatus) -> str:
+    if status.status == "SUCCESS" and not (status.attributes or {}).get("error"):
+        return "succeeded"
+    return "cancelled" if status.status == "CANCELLED" else _UNFINISHED.get(status.status, "failed")
+
+
+def _describe(status: WorkflowStatus) -> dict[str, Any]:
+    facts = status.attributes or {}
+    state = _state(status)
+    outcome = facts if status.status == "SUCCESS" else {}
+    if status.status == "MAX_RECOVERY_ATTEMPTS_EXCEEDED":
+        error = "Its worker was killed each time it ran, most likely for lack of memory."
+        outcome = {"error": error, "code": "killed"}
+    elif status.status == "ERROR":
+        outcome = {"error": "The worker failed. Its log has the cause.", "code": "internal_error"}
+    return {
+        "id": status.workflow_id,
+        "state": state,
+        "progress": 1.0 if state == "succeeded" else facts.get("progress", 0.0),
+        "gap": facts.get("gap") if state == "running" else None,
+        **{name: facts[name] for name in ("model", "estimator", "scale")},
+        **{name: outcome.get(name) for name in ("version", "candidate", "reason", "error", "code")},
+        "report": status.output,
+        "created": _timestamp(status.created_at),
+        "started": _timestamp(status.dequeued_at),
+        "finished": _timestamp(status.completed_at),
+    }
+
+
+def _timestamp(milliseconds: int | None) -> str | None:
+    return timestamp(milliseconds / 1000) if milliseconds else None
