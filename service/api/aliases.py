@@ -31,7 +31,9 @@ def move(name: str, alias: str) -> Response:
     call = current.get()
     asked = parse(Move, call.body("max_command_mb"))
     target = Target(version=asked.version, canary=asked.canary)
-    return _described(call.registry.set_alias(name, alias, target, asked.expected_version, asked.force), alias)
+    return _described(
+        call.registry.set_alias(name, alias, target, asked.expected_version, asked.force), alias
+    )
 
 
 @blueprint.post("/<alias>:rollback")

@@ -20,7 +20,6 @@ from service.settings import Settings
 BLUEPRINTS = (aliases.blueprint, health.blueprint, jobs.blueprint, models.blueprint, monitoring.blueprint)
 
 
-
 class RefConverter(BaseConverter):
     """`<ref:ref>` matches `name` and `name/versions/selector`."""
 
@@ -61,7 +60,9 @@ class App(Flask):
         call = current.get()
         if rule := context.request.url_rule:
             call.route = rule.endpoint
-            call.role, when_read_only = getattr(self.view_functions[rule.endpoint], "access", (Role.ADMIN, False))
+            call.role, when_read_only = getattr(
+                self.view_functions[rule.endpoint], "access", (Role.ADMIN, False)
+            )
             if call.settings.read_only and not when_read_only:
                 raise ServiceError(403, "read_only", "This service is read-only: it only predicts.")
             self.service.guard.check(call.role, call.environ)

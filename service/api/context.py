@@ -9,20 +9,22 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import orjson
 from flask import Response, request
 
 from service import resources
+from service.access import Guard, Role
+from service.capacity import Buffers, Turns
+from service.errors import ServiceError
 from service.jobs.queue import JobQueue
 from service.monitoring import logs
 from service.monitoring.drift import Drift
 from service.monitoring.metrics import Labels, RequestMetrics
-from service.shared import Seats
-from service.access import Guard, Role
-from service.capacity import Buffers, Turns
-from service.errors import ServiceError
 from service.registry import Registry, Served
 from service.settings import MB, Settings
+from service.shared import Seats
+from svmcore.features.records import Rows
 
 _PIECE = 256 * 1024
 _REQUEST_ID = re.compile(r"[A-Za-z0-9._:=-]{1,128}")
@@ -52,7 +54,9 @@ class Service:
         self.seats = Seats(settings.workers)
         self.metrics = RequestMetrics(self.seats)
         self.drift = Drift(self.seats)
-        self.buffers = Buffers(max(settings.max_buffered_mb, settings.max_job_body_mb, settings.max_body_mb) * MB)
+        self.buffers = Buffers(
+            max(settings.max_buffered_mb, settings.max_job_body_mb, settings.max_body_mb) * MB
+        )
         self.predictions = Turns(settings.max_concurrent, settings.max_wait_seconds, self.seats)
         self.chores = Turns(settings.max_concurrent, settings.max_wait_seconds, self.seats)
 
@@ -81,11 +85,11 @@ class Call:
         """This request's share of the cores, among those being scored in all processes."""
         return self.service.cores // (sum(self.service.predictions.working.values) or 1) or 1
 
-    def observe(self, rows: Any, predictions: Any = None) -> None:
+    def observe(self, rows: Rows, predictions: np.ndarray | None = None) -> None:
         """Count the rows that were scored, in the metrics and towards drift."""
         assert self.served
-        self.rows = len(rows)
-        self.service.drift.observe(self.served, rows, predictions)
+        self.rows = rows.values.shape[0]
+        self.service.drift.observe(self.served, rows.values, predictions)
 
     def load(self, ref: str) -> Served:
         """The version that answers this request, which the metrics and the log then name."""
@@ -150,7 +154,9 @@ class Call:
             self.service.buffers.give_back(self._buffered)
         seconds = time.perf_counter() - self._started
         model, version = (self.served.name, self.served.version) if self.served else ("", "")
-        self.service.metrics.count(Labels(self.route, model, version, self.status, self.code), self.rows, seconds)
+        self.service.metrics.count(
+            Labels(self.route, model, version, self.status, self.code), self.rows, seconds
+        )
         if self.settings.access_log and (self.role or self.code):  # probes would drown the rest
             logs.write(
                 "info",

@@ -73,7 +73,9 @@ def alias(
         index = registry.roll_back(model, name, expected_version)
     elif version is not None:
         split = parse(Canary, {"version": canary[0], "weight": canary[1]}) if canary else None
-        index = registry.set_alias(model, name, Target(version=version, canary=split), expected_version, force)
+        index = registry.set_alias(
+            model, name, Target(version=version, canary=split), expected_version, force
+        )
     else:
         index = registry.existing(check_name(model))
     for move in index.alias(name).history[-10:]:

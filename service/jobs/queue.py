@@ -74,7 +74,9 @@ class JobQueue:
         return _describe(found[0])
 
     def newest(self, limit: int, offset: int) -> list[dict[str, Any]]:
-        return [_describe(s) for s in self._find(limit=limit, offset=offset, sort_desc=True, load_output=True)]
+        return [
+            _describe(s) for s in self._find(limit=limit, offset=offset, sort_desc=True, load_output=True)
+        ]
 
     def cancel(self, job: str) -> dict[str, Any]:
         model = self.get(job)["model"]
@@ -96,7 +98,10 @@ class JobQueue:
             since = _timestamp(max(1, self._finished_until - _CLOCK_SKEW_MS))
             for status in self._find(completed_after=since):
                 ended = status.completed_at or 0
-                self._finished[status.workflow_id] = (_state(status), (ended - (status.dequeued_at or ended)) / 1000)
+                self._finished[status.workflow_id] = (
+                    _state(status),
+                    (ended - (status.dequeued_at or ended)) / 1000,
+                )
                 self._finished_until = max(self._finished_until, ended)
             durations: dict[str, list[float]] = {"succeeded": [], "failed": [], "cancelled": []}
             for state, seconds in self._finished.values():
@@ -117,7 +122,9 @@ class JobQueue:
     def tidy(self) -> None:
         """Remove the data of finished jobs, and queue any job whose folder the database does not know."""
         jobs = [path.name for path in self._root.iterdir() if _ID.fullmatch(path.name)]
-        known = {status.workflow_id: status.status for status in self._find(workflow_ids=jobs)} if jobs else {}
+        known = (
+            {status.workflow_id: status.status for status in self._find(workflow_ids=jobs)} if jobs else {}
+        )
         for job in jobs:
             if known.get(job) not in _UNFINISHED:
                 with storage.locked(self._root / ".lock"):

@@ -76,7 +76,9 @@ class Runner:
             except TrainerDied:
                 self._insist(lambda: self._confirm(job))
                 logs.write("warning", "the training process died", job=job, attempt=attempt)
-        raise ServiceError(500, "killed", "Training was killed each time it ran, most likely for lack of memory.")
+        raise ServiceError(
+            500, "killed", "Training was killed each time it ran, most likely for lack of memory."
+        )
 
     def _watch(self, job: str, trainer: Trainer) -> None:
         settings = self._settings
@@ -85,10 +87,14 @@ class Runner:
         while not trainer.wait(_WATCH_SECONDS):
             now = time.monotonic()
             if trainer.memory() > settings.job_memory_mb * MB:
-                message = f"Training needs over {settings.job_memory_mb} MB of memory (SVMSERVE_JOB_MEMORY_MB)."
+                message = (
+                    f"Training needs over {settings.job_memory_mb} MB of memory (SVMSERVE_JOB_MEMORY_MB)."
+                )
                 raise ServiceError(413, "out_of_memory", message)
             if now - began > settings.job_seconds:
-                message = f"Training ran past its time limit, {settings.job_seconds:g} s (SVMSERVE_JOB_SECONDS)."
+                message = (
+                    f"Training ran past its time limit, {settings.job_seconds:g} s (SVMSERVE_JOB_SECONDS)."
+                )
                 raise ServiceError(408, "timed_out", message)
             if now - asked > _ASK_SECONDS or self._stopping.is_set():
                 asked = now

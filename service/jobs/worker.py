@@ -11,7 +11,6 @@ from typing import Any
 
 from dbos import DBOS, WorkflowSerializationFormat
 
-from service.errors import explain
 from service.jobs import database, trainer
 from service.jobs.lease import Leases
 from service.jobs.queue import JobQueue
@@ -30,8 +29,8 @@ def work(settings: Settings, wanted: Callable[[], bool] = lambda: True) -> None:
     queue = JobQueue(settings, registry)
     leases = Leases(settings)
     stopping = threading.Event()
+    logs.write("info", "training worker starting", jobs=queue.unfinished())
     trainer.prepare(settings)
-    queue.tidy()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
     with leases.held():
@@ -83,12 +82,12 @@ def _keep_house(queue: JobQueue, leases: Leases) -> None:
                 DBOS.recover_workflows(sorted(dead))
         queue.tidy()
     except Exception as exception:  # the database or the disk may be back by the next round
-        if error := explain(exception):
-            logs.write("warning", error.message)
-        else:
-            logs.fault("housekeeping failed", exception)
+        logs.failure("housekeeping failed", exception)
 
 
 if __name__ == "__main__":  # as started by `svmserve serve`, which it must not outlive
     master = os.getppid()
-    work(Settings(), wanted=lambda: os.getppid() == master)
+    try:
+        work(Settings(), wanted=lambda: os.getppid() == master)
+    except Exception as exception:
+        logs.failure("the training worker stopped", exception)

@@ -14,6 +14,8 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 
 from service.registry import Served
 from service.shared import Counters, Seats
+from svmcore.features.records import Matrix
+from svmcore.features.transform import Features
 
 TIME_SHARE = 0.01
 _BURST_SECONDS = 0.05
@@ -27,16 +29,18 @@ class Drift:
         self._paid_off = 0.0
         """When the time spent so far will have become TIME_SHARE of the time passed."""
 
-    def observe(self, served: Served, rows: Any, predictions: np.ndarray | None) -> None:
-        served.unsampled_rows += len(rows)
+    def observe(self, served: Served, values: Matrix, predictions: np.ndarray | None) -> None:
+        """`values` has a column for each of the model's inputs, as read and before any scaling."""
+        rows = values.shape[0]
+        served.unsampled_rows += rows
         now = time.monotonic()
-        if self._paid_off - now > _BURST_SECONDS / TIME_SHARE or not len(rows):
+        if self._paid_off - now > _BURST_SECONDS / TIME_SHARE or not rows:
             return
         began = time.thread_time()
-        weight, served.unsampled_rows = served.unsampled_rows / len(rows), 0
-        self._add(served, "rows", np.array([weight * len(rows), len(rows)]))
-        if (outside := served.model.outside(rows)) is not None:
-            self._add(served, "outside", weight * np.append(outside, len(rows)))
+        weight, served.unsampled_rows = served.unsampled_rows / rows, 0
+        self._add(served, "rows", np.array([weight * rows, rows]))
+        if features := served.model.features:
+            self._add(served, "outside", weight * np.append(_outside(values, features), rows))
         if predictions is not None and (classes := _classes(served)):
             seen = Counter(predictions.tolist())
             self._add(served, "classes", weight * np.array([seen[label] for label in classes]))
@@ -44,7 +48,11 @@ class Drift:
 
     def report(self, served: Served) -> dict[str, Any]:
         """The shares since the service started, over all its processes."""
-        totals = {kind: block for (*key, kind), block in self._counters.totals().items() if key == [served.name, served.version]}
+        totals = {
+            kind: block
+            for (*key, kind), block in self._counters.totals().items()
+            if key == [served.name, served.version]
+        }
         rows, sampled = totals.get("rows", (0, 0))
         features, classes = [], []
         if (outside := totals.get("outside")) is not None:
@@ -53,7 +61,10 @@ class Drift:
             features = [{"name": name, "outside": share} for name, share in zip(names, shares, strict=True)]
         if (counts := totals.get("classes")) is not None:
             shares = (counts / counts.sum()).tolist()
-            classes = [{"class": label, "share": share} for label, share in zip(_classes(served), shares, strict=True)]
+            classes = [
+                {"class": label, "share": share}
+                for label, share in zip(_classes(served), shares, strict=True)
+            ]
         return {
             "model": served.name,
             "version": served.version,
@@ -80,6 +91,17 @@ class Drift:
             block = self._counters.block((served.name, served.version, kind), len(counts))
             if block is not None:
                 np.asarray(block)[:] += counts
+
+
+def _outside(values: Matrix, features: Features) -> np.ndarray:
+    """How many of each column's values lie outside its training range, as an unseen category's code does."""
+    low, high = features.low, features.high
+    if isinstance(values, np.ndarray):
+        return np.count_nonzero((values < low) | (values > high), axis=0)
+    columns, width = values.indices, values.shape[1]
+    stray = (values.data < low[columns]) | (values.data > high[columns])
+    zeros = values.shape[0] - np.bincount(columns, minlength=width)
+    return np.bincount(columns[stray], minlength=width) + zeros * ((low > 0) | (high < 0))
 
 
 def _classes(served: Served) -> list[Any]:

@@ -9,6 +9,8 @@ from typing import Any
 
 import orjson
 
+from service.errors import explain
+
 _OPTIONS = orjson.OPT_APPEND_NEWLINE | orjson.OPT_UTC_Z
 
 
@@ -23,6 +25,14 @@ def fault(message: str, error: BaseException, **fields: Any) -> None:
     frames = traceback.extract_tb(error.__traceback__)
     places = [f"{frame.filename}:{frame.lineno} in {frame.name}" for frame in frames]
     write("error", message, exception=type(error).__name__, traceback=places, **fields)
+
+
+def failure(message: str, exception: BaseException) -> None:
+    """Log what stopped work that no caller is waiting to hear of."""
+    if error := explain(exception):
+        write("warning", message, cause=error.message)
+    else:
+        fault(message, exception)
 
 
 class JsonHandler(logging.Handler):

@@ -13,6 +13,7 @@ from typing import Any
 from gunicorn.app.base import BaseApplication
 from gunicorn.arbiter import Arbiter
 from gunicorn.glogging import Logger
+from svmcore.warmup import warm_up
 
 from service import processes
 from service.api.app import App
@@ -21,7 +22,6 @@ from service.monitoring import logs
 from service.server.worker import ConnectionWorker
 from service.settings import Settings
 from service.shared import Gauge
-from svmcore.warmup import warm_up
 
 _TRAINER_RESTART_SECONDS = 1
 
@@ -83,7 +83,9 @@ class Server(BaseApplication):
 
     def _give_seat(self, master: Arbiter, worker: ConnectionWorker) -> None:
         taken = {other.seat for other in master.WORKERS.values()}
-        worker.seat = next(seat for seat in itertools.count() if seat not in taken) % self._service.seats.count
+        worker.seat = (
+            next(seat for seat in itertools.count() if seat not in taken) % self._service.seats.count
+        )
         worker.crowd = self._crowd
 
     def _take_seat(self, master: Arbiter, worker: ConnectionWorker) -> None:

@@ -138,7 +138,9 @@ class ConnectionWorker(Worker):
         with closing(self.wsgi(environ, response.start_response)) as pieces:
             # A chunked body has no length. It has been read if the request succeeded.
             unread = getattr(request.body.reader, "length", None)
-            if not self.alive or (response.status_code >= 400 if unread is None else unread > _SKIPPABLE_BODY):
+            if not self.alive or (
+                response.status_code >= 400 if unread is None else unread > _SKIPPABLE_BODY
+            ):
                 response.force_close()
             for piece in pieces:
                 response.write(piece)

@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: run test lint proof constraints
+
+run: .venv/installed  ## Serve this folder, with a demo model
+	@exec $(BIN)/svmserve serve --demo
+
+test: .venv/installed-dev
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+proof: .venv/installed-dev  ## The long form of the proofs: kills, alias moves, soak and fuzzing
+	$(BIN)/pytest tests/proofs --full -s $(ARGS)
+
+constraints:  ## Pin the newest versions of every dependency
+	rm -rf build/pins && $(PYTHON) -m venv build/pins
+	build/pins/bin/pip install --quiet '.[dev]'
+	build/pins/bin/pip freeze --exclude svmserve > constraints.txt
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) .
+	touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) '.[dev]'
+	touch $@ .venv/installed
