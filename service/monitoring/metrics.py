@@ -51,7 +51,7 @@ class RequestMetrics:
         where = ["route", "model", "version"]
         requests = CounterMetricFamily("svmserve_requests", "Requests answered.", labels=[*where, "status"])
         errors = CounterMetricFamily(
-            "svmserve_errors", "Requests refused or failed.", labels=[*where, "code"]
+            "svmserve_errors", "Requests refused.", labels=[*where, "code"]
         )
         rows = CounterMetricFamily("svmserve_rows", "Rows scored.", labels=where)
         latency = HistogramMetricFamily("svmserve_request_seconds", "Time to an answer.", labels=where)
