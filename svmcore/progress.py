@@ -1,14 +1,14 @@
 """How a fit tells its caller how far it is."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple
 
 
 class Progress(NamedTuple):
     fraction: float
-    """An estimate of the share of the work that is done, from 0 to 1. It never falls during a fit."""
+    """An estimate of the share of the work that is done, from 0 to 1. It never falls."""
     gap: float | None = None
     """The KKT gap of the problem being solved; the solver stops when it is under `tol`."""
 
@@ -18,27 +18,34 @@ Listener = Callable[[Progress], None]
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
+def listener() -> Listener | None:
+    return _listener.get()
+
+
 @contextmanager
-def reporting(listener: Listener | None) -> Iterator[None]:
-    """Call `listener`, on this thread, during the fits in this block. An exception from it ends the fit."""
-    token = _listener.set(listener)
+def reporting(listen: Listener | None) -> Iterator[None]:
+    """Call `listen`, on this thread, during the fits in this block. An exception from it ends the fit."""
+    reached = 0.0
+
+    def never_falling(update: Progress) -> None:
+        nonlocal reached
+        reached = max(reached, update.fraction)
+        if listen:
+            listen(Progress(reached, update.gap))
+
+    token = _listener.set(listen and never_falling)
     try:
         yield
     finally:
         _listener.reset(token)
 
 
-@contextmanager
-def stage(start: float, end: float) -> Iterator[None]:
+def stage(start: float, end: float) -> AbstractContextManager[None]:
     """Count the work in this block as the part of the whole from `start` to `end`."""
-    outer = _listener.get()
-    if outer is None:
-        yield
-        return
-    with reporting(lambda inner: outer(Progress(start + (end - start) * inner.fraction, inner.gap))):
-        yield
+    outer = listener()
+    return reporting(outer and (lambda inner: outer(Progress(start + (end - start) * inner.fraction, inner.gap))))
 
 
 def report(fraction: float, gap: float | None = None) -> None:
-    if listener := _listener.get():
-        listener(Progress(fraction, gap))
+    if listen := listener():
+        listen(Progress(fraction, gap))

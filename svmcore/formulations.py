@@ -1,0 +1,162 @@
+"""The five SVMs. Each poses the one quadratic program, and reads a machine off its solution.
+
+They follow Chang and Lin, "LIBSVM: a library for support vector machines", 2011, with beta = y·alpha.
+`y` is ±1 for classifiers, and a row's weight multiplies its bound.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal, NamedTuple
+
+import numpy as np
+
+from svmcore.errors import InputError
+from svmcore.matrix import Array
+from svmcore.solver.certificate import Certificate, certify, levels
+from svmcore.solver.precision import Grams, solve
+from svmcore.solver.problem import Budget, Problem, Solution, fill_in_order
+
+Task = Literal["classification", "regression", "outlier"]
+
+
+class Outcome(NamedTuple):
+    """The machine: the sum of scale * solution.beta[v] * K(problem.rows[v], x), plus bias."""
+
+    problem: Problem
+    solution: Solution
+    bias: float
+    scale: float = 1.0
+
+    def coefficients(self) -> tuple[Array, Array]:
+        """The support vectors' rows, and their coefficients."""
+        support = np.flatnonzero(self.solution.beta)
+        rows, beta = self.problem.rows[support], self.scale * self.solution.beta[support]
+        if not self.problem.shares_rows:
+            return rows, beta
+        beta = np.bincount(rows, beta)
+        return np.flatnonzero(beta), beta[beta != 0]
+
+    def values(self) -> Array:
+        """The machine's value on each variable's row."""
+        return self.scale * (self.problem.linear - self.solution.gradient) + self.bias  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class Formulation(ABC):
+    C: float = 1.0
+    nu: float = 0.5
+    epsilon: float = 0.1
+
+    task: ClassVar[Task]
+
+    @abstractmethod
+    def pose(self, rows: Array, y: Array, weights: Array) -> Problem: ...
+
+    def solve(self, problem: Problem, grams: Grams, budget: Budget, start: Array, known: Solution | None = None) -> Outcome:
+        solution = solve(problem, grams, budget, start, known)
+        return Outcome(problem, solution, float(levels(problem, solution)[0].mean()))
+
+    def certify(self, outcome: Outcome) -> Certificate:
+        return certify(outcome.problem, outcome.solution, self.C, self.task == "classification")
+
+    def _bounds(self, weights: Array) -> Array:
+        return np.where(weights > 0, self.C, 0.0) * weights  # C may be infinite
+
+
+def _signed(bounds: Array, signs: Array) -> tuple[Array, Array]:
+    return np.where(signs < 0, -bounds, 0.0), np.where(signs > 0, bounds, 0.0)
+
+
+class CClassification(Formulation):
+    task = "classification"
+
+    def pose(self, rows: Array, y: Array, weights: Array) -> Problem:
+        return Problem(y, *_signed(self._bounds(weights), y), rows, np.array([0, y.size]), np.zeros(y.size))
+
+
+class EpsilonRegression(Formulation):
+    task = "regression"
+
+    def pose(self, rows: Array, y: Array, weights: Array) -> Problem:
+        signs = np.repeat([1.0, -1.0], y.size)
+        linear, bounds = np.tile(y, 2) - signs * self.epsilon, _signed(np.tile(self._bounds(weights), 2), signs)
+        groups = np.array([0, signs.size])
+        return Problem(linear, *bounds, np.tile(rows, 2), groups, np.zeros(signs.size), shares_rows=True)
+
+
+class NuRegression(Formulation):
+    task = "regression"
+
+    def pose(self, rows: Array, y: Array, weights: Array) -> Problem:
+        if np.isinf(self.C):
+            raise InputError("C must be finite for NuSVR, whose coefficients sum to C * nu a row.")
+        tubeless, bounds = EpsilonRegression(self.C, epsilon=0.0).pose(rows, y, weights), self._bounds(weights)
+        alpha = fill_in_order(bounds, self.nu * bounds.sum() / 2)
+        return replace(tubeless, groups=np.arange(3) * y.size, start=np.concatenate([alpha, -alpha]))
+
+
+class _Homogeneous(Formulation):
+    """A program with no linear term. Its solution sets its own scale, rho, so `tol` is relative to that."""
+
+    @abstractmethod
+    def _rho(self, level: Array) -> float: ...
+
+    def _solve_relative(
+        self, problem: Problem, grams: Grams, budget: Budget, start: Array, known: Solution | None, least_rho: float
+    ) -> tuple[Solution, Array]:
+        least_rho *= min(1.0, abs(problem.start).sum() * grams.exact.largest_value)
+        solution, tol = solve(problem, grams, budget, start, known), budget.tol
+        while True:
+            level, gap = levels(problem, solution)
+            wanted = budget.tol * min(1.0, max(self._rho(level), least_rho))
+            if solution.stop != "converged" or gap <= wanted or tol <= wanted:
+                return solution, level
+            tol, spent = max(0.9 * wanted, tol / 100), solution.iterations
+            rest = budget._replace(tol=tol, iterations=budget.iterations - spent)
+            solution = solve(problem, grams, rest, solution.beta, solution)
+            solution = replace(solution, iterations=spent + solution.iterations)
+
+
+class NuClassification(_Homogeneous):
+    task = "classification"
+    _LEAST_RHO = 1e-5
+
+    def pose(self, rows: Array, y: Array, weights: Array) -> Problem:
+        order, split = np.argsort(y, kind="stable"), int(np.count_nonzero(y < 0))
+        y, weights, each = y[order], weights[order], self.nu * weights.sum() / 2
+        alpha = np.concatenate([fill_in_order(weights[:split], each), fill_in_order(weights[split:], each)])
+        return Problem(np.zeros(y.size), *_signed(weights, y), rows[order], np.array([0, split, y.size]), y * alpha)
+
+    def _rho(self, level: Array) -> float:
+        return float(level[0] - level[1]) / 2
+
+    def solve(self, problem: Problem, grams: Grams, budget: Budget, start: Array, known: Solution | None = None) -> Outcome:
+        solution, level = self._solve_relative(problem, grams, budget, start, known, self._LEAST_RHO)
+        rho, gap = self._rho(level), levels(problem, solution)[1]
+        if rho <= max(gap, 1e-14 * grams.exact.largest_value) and solution.stop == "converged" and budget.tol < 0.1:
+            solution = replace(solution, stop="no_margin")
+        rho = max(rho, gap, 1e-14)
+        return Outcome(problem, solution, float(level.mean()) / rho, 1 / rho)
+
+    def certify(self, outcome: Outcome) -> Certificate:
+        """As the C-SVC with C = 1 / rho, which has the same machine."""
+        problem, C = outcome.problem, outcome.scale
+        y = np.repeat([-1.0, 1.0], np.diff(problem.groups))
+        solution = replace(outcome.solution, beta=C * outcome.solution.beta, gradient=y + C * outcome.solution.gradient)
+        return certify(CClassification(C).pose(problem.rows, y, problem.upper - problem.lower), solution, C, True)
+
+
+class OneClass(_Homogeneous):
+    task = "outlier"
+
+    def pose(self, rows: Array, y: Array, weights: Array) -> Problem:
+        zeros, alpha = np.zeros(rows.size), fill_in_order(weights, self.nu * weights.sum())
+        return Problem(zeros, zeros, weights, rows, np.array([0, rows.size]), alpha)
+
+    def _rho(self, level: Array) -> float:
+        return abs(float(level[0]))
+
+    def solve(self, problem: Problem, grams: Grams, budget: Budget, start: Array, known: Solution | None = None) -> Outcome:
+        solution, level = self._solve_relative(problem, grams, budget, start, known, 1e-3)
+        # A row on the boundary is an inlier, whichever way its sum is rounded.
+        return Outcome(problem, solution, float(level[0]) + 1e-12 * self._rho(level))

@@ -1,0 +1,74 @@
+"""The kernel functions, as a description and as vector code."""
+
+import math
+from typing import Any, NamedTuple
+
+from svmcore.jit import inlined
+from svmcore.matrix import Array
+from svmcore.simd import exp2, fma, lanes, load_strip, maximum, minimum, store
+
+NAMES = ("linear", "poly", "rbf", "sigmoid", "precomputed")
+LINEAR, POLY, RBF, SIGMOID, PRECOMPUTED = range(5)
+
+# How the data is laid out, and so what the tile's first step yields:
+DISTANCE = 0  # dense; squared distances from differences, which never cancel
+DENSE = 1  # dense; dot products
+SPARSE = 2  # CSR rows against dense panels; dot products
+WIDE = 3  # CSR rows against an inverted index; dot products, in float64 only
+
+PANEL = 64
+"""Points are packed in panels of this many, feature by feature, one point to a lane."""
+_LOG2E = math.log2(math.e)
+
+
+class Kernel(NamedTuple):
+    """x·z, (gamma x·z + coef0)^degree, exp(-gamma |x - z|²), tanh(gamma x·z + coef0), or given values."""
+
+    name: str
+    gamma: float = 0.0
+    coef0: float = 0.0
+    degree: int = 0
+
+    def recipe(self, layout: int) -> "Recipe":
+        return Recipe(NAMES.index(self.name), layout, float(self.gamma), float(self.coef0), int(self.degree))
+
+
+class Recipe(NamedTuple):
+    """A kernel and a layout, as compiled code takes them."""
+
+    function: int
+    layout: int
+    gamma: float
+    coef0: float
+    degree: int
+
+
+@inlined
+def _power(base: Any, degree: int) -> Any:
+    result = base if degree & 1 else fma(base, 0.0, 1.0)
+    while degree > 1:
+        base, degree = base * base, degree >> 1
+        if degree & 1:
+            result = result * base
+    return result
+
+
+@inlined
+def apply_function(recipe: Recipe, out: Array, at: int, row_norm: float, norms: Array, first: int) -> None:
+    """Turn one row's distances or dot products with a panel, at `out[at:]`, into kernel values."""
+    step = lanes(load_strip(out, at))
+    if recipe.layout == DISTANCE:
+        for j in range(0, PANEL, step):
+            store(out, at + j, exp2(load_strip(out, at + j) * (-_LOG2E * recipe.gamma)))
+    elif recipe.function == RBF:
+        for j in range(0, PANEL, step):
+            distance = fma(load_strip(out, at + j), -2.0, load_strip(norms, first + j) + row_norm)
+            store(out, at + j, exp2(maximum(0.0, distance) * (-_LOG2E * recipe.gamma)))
+    elif recipe.function == POLY:
+        for j in range(0, PANEL, step):
+            store(out, at + j, _power(fma(load_strip(out, at + j), recipe.gamma, recipe.coef0), recipe.degree))
+    elif recipe.function == SIGMOID:
+        for j in range(0, PANEL, step):
+            argument = fma(load_strip(out, at + j), recipe.gamma, recipe.coef0)
+            growth = exp2(minimum(maximum(argument, -20.0), 20.0) * (2 * _LOG2E))
+            store(out, at + j, (growth - 1.0) / (growth + 1.0))

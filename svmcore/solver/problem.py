@@ -1,0 +1,74 @@
+"""The quadratic program, and a point on the way to its optimum."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from svmcore.matrix import Array
+
+Stop = Literal["converged", "max_iter", "work_limit", "rounding", "no_margin"]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Maximise linear·beta - ½ betaᵀ K beta, with lower <= beta <= upper and the sum over each group fixed.
+
+    beta is the paper's y·alpha, so no step needs to know a label. K[i, j] is the kernel on rows[i] and rows[j].
+    """
+
+    linear: Array
+    lower: Array
+    upper: Array
+    rows: Array
+    groups: Array
+    """Group g is the variables from groups[g] up to groups[g + 1]."""
+    start: Array
+    """A feasible beta. It sets the groups' sums."""
+    shares_rows: bool = False
+
+    def spans(self) -> list[slice]:
+        return [slice(*self.groups[group : group + 2]) for group in range(self.groups.size - 1)]
+
+    def feasible_near(self, guess: Array) -> Array:
+        """`guess` brought into the bounds and onto the groups' sums, moving few variables off a bound."""
+        beta = np.clip(guess, self.lower, self.upper)
+        for span in self.spans():
+            part, missing = beta[span], self.start[span].sum() - beta[span].sum()
+            bounds = (self.upper if missing > 0 else self.lower)[span]
+            room = np.minimum(abs(bounds - part), abs(missing))
+            order = np.argsort((part == self.lower[span]) | (part == self.upper[span]), kind="stable")
+            order = order[np.argsort(part[order] == 0, kind="stable")]
+            steps = fill_in_order(room[order], abs(missing))
+            moved = np.clip(part[order] + np.sign(missing) * steps, self.lower[span][order], self.upper[span][order])
+            part[order] = np.where(steps == abs(bounds - part)[order], bounds[order], moved)
+        return beta
+
+
+def fill_in_order(room: Array, amount: float) -> Array:
+    """`amount` poured into the first places until it runs out. A trace left by rounding is not poured."""
+    left = amount - (np.cumsum(room) - room)
+    trace = 1e-13 * amount
+    return np.where(left >= room - trace, room, np.where(left > trace, left, 0.0))
+
+
+class Budget(NamedTuple):
+    tol: float
+    """The KKT gap at which to stop."""
+    iterations: int
+    shrinking: bool
+    cache_bytes: float
+
+
+@dataclass(frozen=True)
+class Solution:
+    beta: Array
+    gradient: Array
+    """linear - K beta."""
+    iterations: int = 0
+    stop: Stop = "converged"
+    in_float64: bool = False
+
+    def scaled(self, factor: float, problem: Problem) -> "Solution":
+        gradient = problem.linear + factor * (self.gradient - problem.linear)
+        return replace(self, beta=factor * self.beta, gradient=gradient)
