@@ -84,6 +84,12 @@ class Model:
     def shape(self) -> Shape:
         return "ovo" if self.metadata.get("params", {}).get("decision_function_shape") == "ovo" else "ovr"
 
+    def outside(self, rows: Any) -> tuple[tuple[str, ...] | None, np.ndarray] | None:
+        """The inputs' names, and for each how many values are outside its training range or unseen."""
+        if self.features is None:
+            return None
+        return self.schema.names if self.schema else None, self.features.count_outside(self.read(rows).values)
+
     def signature(self) -> dict[str, Any]:
         """What callers depend on. New categories and new training ranges leave it the same."""
         columns = self.schema and [[column.name, column.type] for column in self.schema.columns]

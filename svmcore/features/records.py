@@ -33,6 +33,10 @@ class Rows(NamedTuple):
     values: Matrix
     unseen: Sequence[Unseen] = ()
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.values.shape
+
 
 def read_rows(rows: Any, schema: Schema | None, width: int) -> Rows:
     if isinstance(rows, Rows):

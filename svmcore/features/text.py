@@ -13,10 +13,10 @@ _DAY = timedelta(days=1)
 
 
 def fold(text: str) -> str:
-    """The form in which spellings of one word are equal: 'Yes', ' yes' and 'YES.', but not 'a' and 'A'."""
+    """The form in which spellings of one word are equal: 'Yes', ' yes' and 'YES.', but not 'Aa' and 'AA'."""
     text = unicodedata.normalize("NFKC", text).strip()
     text = text.removesuffix(".") or text
-    return text.casefold() if len(text) > 1 else text
+    return text.casefold() if len(text) > 2 or text.casefold() == "no" else text
 
 
 def to_days(value: str, pattern: str | None = None) -> float:

@@ -1,0 +1,61 @@
+"""Scoring: /v1/models/{ref}:predict, :decision_function, :predict_proba, and the input schema."""
+
+from typing import Any
+
+import numpy as np
+from flask import Blueprint, Response
+
+from service.access import Role
+from service.api.context import allow, answer, current
+from service.rows import read_csv, read_json
+from service.scoring import Method, score
+
+blueprint = Blueprint("predict", __name__)
+
+_CSV = ("text/csv", "text/tab-separated-values", "application/csv")
+
+
+@blueprint.post("/v1/models/<ref:ref>:predict")
+@allow(Role.PREDICT)
+def predict(ref: str) -> Response:
+    return _score(ref, "predict", "predictions")
+
+
+@blueprint.post("/v1/models/<ref:ref>:decision_function")
+@allow(Role.PREDICT)
+def decision_function(ref: str) -> Response:
+    return _score(ref, "decision_function", "decision_values")
+
+
+@blueprint.post("/v1/models/<ref:ref>:predict_proba")
+@allow(Role.PREDICT)
+def predict_proba(ref: str) -> Response:
+    return _score(ref, "predict_proba", "probabilities")
+
+
+@blueprint.get("/v1/models/<ref:ref>/schema")
+@allow(Role.PREDICT)
+def schema(ref: str) -> Response:
+    served = current.get().registry.load(ref)
+    return answer({"model": served.name, "version": served.version, **served.model.input_schema()})
+
+
+def _score(ref: str, method: Method, field: str) -> Response:
+    call = current.get()
+    body = call.body()
+    served = call.load(ref)
+    model = served.model
+    if call.environ.get("CONTENT_TYPE", "").lower().startswith(_CSV):
+        rows, shape = read_csv(body, model, call.settings), None
+    else:
+        rows, shape = read_json(body, model, call.settings)
+    scored = score(model, method, rows, call.settings, shape)
+    call.rows = len(scored.output)
+    output = scored.output
+    content: dict[str, Any] = {field: np.ascontiguousarray(output) if output.dtype.kind in "fi" else output.tolist()}
+    if method != "predict":
+        content["classes"] = model.classes
+    content["model"], content["version"] = served.name, served.version
+    if scored.rows.unseen:
+        content["warnings"] = scored.warnings()
+    return answer(content)

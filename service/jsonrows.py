@@ -1,0 +1,83 @@
+"""JSON that is mostly rows. Parsing it costs as much as the kernel, so lists of numbers never become objects."""
+
+import json
+import math
+from typing import Any
+
+import numpy as np
+import orjson
+import simdjson
+
+from service.errors import ServiceError
+
+_SMALL = 2048
+
+
+def parse_lazily(body: bytes) -> simdjson.Object:
+    """The body's object, whose parts become Python objects only when they are asked for."""
+    try:
+        return _an_object(simdjson.Parser().parse(body))
+    except (ValueError, RuntimeError) as error:
+        raise _invalid(body, error) from None
+
+
+def parse_whole(body: bytes) -> dict[str, Any]:
+    try:
+        return _an_object(orjson.loads(body))
+    except orjson.JSONDecodeError:
+        return parse_lazily(body).as_dict()  # which explains the fault, unless it was a byte-order mark
+
+
+def number_matrix(rows: simdjson.Array, text: bytes) -> np.ndarray | None:
+    """The rows, if they are lists of numbers of one length. `text` is JSON that holds them."""
+    try:
+        (width,) = set(map(len, rows))  # type: ignore[arg-type]
+        numbers = np.frombuffer(rows.as_buffer(of_type="d"))
+    except (TypeError, ValueError):
+        return None
+    # as_buffer flattens, and would take [1, [2]] for [1, 2].
+    lists = text.count(b"[") if len(text) < _SMALL else np.count_nonzero(np.frombuffer(text, np.uint8) == 91)
+    return numbers.reshape(-1, width) if width and lists == len(rows) + 1 else None
+
+
+def plain(value: Any) -> Any:
+    """A part of a lazily parsed body, as Python objects."""
+    if isinstance(value, simdjson.Array):
+        return value.as_list()
+    return value.as_dict() if isinstance(value, simdjson.Object) else value
+
+
+def _an_object(document: Any) -> Any:
+    if not isinstance(document, dict | simdjson.Object):
+        raise ServiceError(400, "invalid_request", "The body must be a JSON object, {...}.")
+    return document
+
+
+def _invalid(body: bytes, error: Exception) -> ServiceError:
+    """Python's own parser says where a fault is, and reads the NaN and Infinity that its users send."""
+    try:
+        path = _find_not_finite(json.loads(body.decode("utf-8-sig"), parse_int=float))
+    except RecursionError:
+        return ServiceError(400, "invalid_json", "The body is nested too deeply.")
+    except ValueError as fault:
+        return ServiceError(400, "invalid_json", f"The body is not JSON: {fault}.")
+    if path is None:
+        return ServiceError(400, "invalid_json", f"The body cannot be read: {error}")
+    where = ""
+    for step in path:
+        where += f"[{step}]" if isinstance(step, int) else f".{step:.60}"
+    if len(path) > 1 and isinstance(path[-2], int):
+        where += f" (row {path[-2]}, column {path[-1]!r:.60})"
+    message = f"{where.lstrip('.') or 'The body'} is NaN or infinite. JSON numbers are finite"
+    cure = 'write "inf"' if path[:1] == ["params"] else "in a record, a missing value is null"
+    return ServiceError(400, "invalid_input", f"{message}: {cure}.")
+
+
+def _find_not_finite(value: Any) -> list[str | int] | None:
+    if isinstance(value, float):
+        return None if math.isfinite(value) else []
+    steps = enumerate(value) if isinstance(value, list) else value.items() if isinstance(value, dict) else ()
+    for step, item in steps:
+        if (rest := _find_not_finite(item)) is not None:
+            return [step, *rest]
+    return None

@@ -1,0 +1,61 @@
+"""What a data file holds, as a pass over all of it finds."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from svmcore.errors import InputError
+from svmcore.features.text import quote, quote_some, suggest
+
+Format = Literal["csv", "parquet", "svmlight", "npz", "json"]
+Kind = Literal["number", "category", "boolean", "date", "identifier", "text", "empty"]
+
+MOST_DISTINCT = 2000
+LABEL = "label"
+"""The name of the answers in a file that has no columns' names of its own: svmlight or .npz."""
+
+
+class ColumnInfo(BaseModel):
+    name: str
+    type: Kind
+    missing: int = 0
+    distinct: int | None = Field(None, description=f"Null if over {MOST_DISTINCT}, or not counted.")
+    whole: bool | None = Field(None, description="For numbers: whether none has a fraction.")
+    spelling: str | None = Field(None, description="The decimal mark or the date pattern, unless plain.")
+    problem: str | None = Field(None, description="Why a job cannot use the column as it is.")
+
+
+class Description(BaseModel):
+    format: Format
+    rows: int
+    columns: list[ColumnInfo]
+    header: bool = Field(False, description="Whether the file names its columns.")
+    features: int | None = Field(None, description="The width of a matrix; null for a table.")
+    nonzeros: int | None = Field(None, description="The stored values of a sparse matrix.")
+    first_index: int = Field(0, description="The index that an svmlight file gives its first feature.")
+    test_rows: int = Field(0, description="The rows of X_test in an .npz file.")
+
+    def column(self, key: str | int, field: str) -> ColumnInfo:
+        """The column that the job's `field` names, by name or by position from 0."""
+        names = [column.name for column in self.columns]
+        position = find_name(key, names) if isinstance(key, str) else None
+        if position is None and (digits := str(key).removeprefix("-")).isdecimal() and len(digits) < 9:
+            position = int(key) if -len(names) <= int(key) < len(names) else None
+        if position is None:
+            raise InputError(
+                f"{field}: the data has no column {quote(key)}. Its columns, counted from 0 to "
+                f"{len(names) - 1}, are {quote_some(names, 30)}{suggest(str(key), names)}"
+            )
+        return self.columns[position]
+
+
+def find_name(name: str, names: list[str]) -> int | None:
+    """The position of `name`, or of the one name that differs from it only in letter case."""
+    if name in names:
+        return names.index(name)
+    alike = [j for j, other in enumerate(names) if other.casefold() == name.strip().casefold()]
+    return alike[0] if len(alike) == 1 else None
+
+
+def position_name(position: int) -> str:
+    return f"column{position}"

@@ -1,0 +1,125 @@
+"""Any opened file -> its description, or its rows as a given model takes them."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from service.tables.blocks import Block, Matrices, MatrixBlock, Table
+from service.tables.description import LABEL, MOST_DISTINCT, ColumnInfo, Description, position_name
+from svmcore.errors import InputError
+from svmcore.features.records import Rows, read_rows
+from svmcore.features.schema import Schema
+from svmcore.model import Model
+
+_MOST_LISTED = 5000
+"""The columns of a wider matrix are counted, not listed."""
+
+
+class Inputs(NamedTuple):
+    """What must be known of a model to read its rows from a file."""
+
+    schema: Schema | None
+    width: int
+    first_index: int = 1
+    target: str | None = None
+
+    @staticmethod
+    def of(model: Model) -> "Inputs":
+        data = model.metadata.get("data", {})
+        first_index = data["first_index"] if data.get("format") == "svmlight" else 1
+        return Inputs(model.schema, model.n_inputs, first_index, model.target.name if model.target else None)
+
+
+class Batch(NamedTuple):
+    rows: Rows
+    block: Block | MatrixBlock
+    dropped: int = 0
+    """Values of an svmlight file at indices past the model's last feature."""
+
+
+def batches(
+    data: Table | Matrices, inputs: Inputs, spellings: Mapping[int, str] | None = None, skip: Collection[int] = ()
+) -> Iterator[Batch]:
+    """`skip` holds the positions of columns that are no inputs, for a model with no names for its own."""
+    if isinstance(data, Matrices):
+        for matrix in data.blocks:
+            values, dropped = matrix.values, 0
+            if data.format == "svmlight":
+                values, dropped = _renumbered(matrix, inputs)
+            yield Batch(read_rows(values, inputs.schema, inputs.width), matrix, dropped)
+        return
+    from service.tables.columns import ColumnReader  # loads PyArrow
+
+    reader = ColumnReader.of_inputs(data, inputs.schema, inputs.width, inputs.target, spellings, skip)
+    for block in data.blocks:
+        rows = reader.read(block)
+        if inputs.schema is None and np.isnan(rows.values).any():
+            row, column = np.argwhere(np.isnan(rows.values))[0]
+            raise InputError(f"{block.locate(row)}, column {column} is missing, and this model needs every value")
+        yield Batch(rows, block)
+
+
+def _renumbered(block: MatrixBlock, inputs: Inputs) -> tuple[sparse.csr_array, int]:
+    values = sparse.csr_array(block.values)
+    if values.nnz and values.indices.min() < inputs.first_index:
+        row = np.searchsorted(values.indptr, np.argmin(values.indices), "right") - 1
+        raise InputError(f"{block.locate(row)} has the index 0, and this model's features count from 1")
+    stored = values.nnz
+    values.resize(values.shape[0], inputs.first_index + inputs.width)
+    return values[:, inputs.first_index :], stored - values.nnz
+
+
+def describe(data: Table | Matrices) -> Description:
+    if isinstance(data, Table):
+        from service.tables.profile import describe_table  # loads PyArrow
+
+        description = describe_table(data)
+    else:
+        description = _describe_matrices(data)
+    if not description.rows:
+        raise InputError("the file has no rows of data")
+    return description
+
+
+def _describe_matrices(data: Matrices) -> Description:
+    rows = width = nonzeros = unlabelled = 0
+    missing: np.ndarray | int = 0
+    first_index = int(data.format == "svmlight")
+    labels: set[object] | None = None
+    numeric = whole = True
+    for block in data.blocks:
+        rows, width = rows + block.n_rows, max(width, block.values.shape[1])
+        if isinstance(block.values, np.ndarray):
+            missing += np.isnan(block.values).sum(axis=0)
+        else:
+            nonzeros += block.values.nnz
+            first_index = block.values.indices.min(initial=first_index)
+        if block.labels is not None:
+            given = block.labels[block.labels == block.labels]
+            unlabelled += block.n_rows - len(given)
+            seen = given.tolist()
+            numeric = numeric and set(map(type, seen)) <= {int, float}
+            whole = whole and numeric and all(label % 1 == 0 for label in set(seen))
+            labels = labels or set()
+            if len(labels) <= MOST_DISTINCT:
+                labels.update(zip(map(bool.__instancecheck__, seen), seen, strict=True))  # true is not 1
+    width -= int(first_index)
+    columns = [
+        ColumnInfo(name=position_name(j), type="number", missing=count)
+        for j, count in enumerate(np.broadcast_to(missing, width).tolist() if width <= _MOST_LISTED else [])
+    ]
+    if labels is not None:
+        distinct = len(labels) if len(labels) <= MOST_DISTINCT else None
+        info = ColumnInfo(name=LABEL, type="category", missing=unlabelled, distinct=distinct)
+        columns.append(info.model_copy(update={"type": "number", "whole": whole}) if numeric else info)
+    return Description(
+        format=data.format,
+        rows=rows,
+        columns=columns,
+        features=width,
+        nonzeros=None if isinstance(missing, np.ndarray) else nonzeros,
+        first_index=int(first_index),
+        test_rows=data.test_rows,
+    )

@@ -1,0 +1,60 @@
+"""The target and weight columns of a table."""
+
+import re
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+
+from service.tables.blocks import Block, Table
+from service.tables.cells import Cells
+from service.tables.columns import ColumnReader, categories, count_texts
+from service.tables.description import ColumnInfo
+from svmcore.features.schema import Column
+from svmcore.features.target import Label
+from svmcore.features.text import fold
+
+_WHOLE = re.compile(r"[-+]?\d{1,18}")
+
+
+class NumberColumn:
+    def __init__(self, table: Table, position: int, spellings: dict[int, str]) -> None:
+        self._reader = ColumnReader(table, [Column(table.names[position])], [position], spellings)
+        self._parts: list[np.ndarray] = []
+
+    def add(self, block: Block) -> None:
+        self._parts.append(self._reader.read(block).values[:, 0])
+
+    def values(self) -> np.ndarray:
+        return np.concatenate(self._parts)
+
+
+class LabelColumn:
+    """Labels with the type that the file gives them, and None where there is none."""
+
+    def __init__(self, table: Table, position: int, info: ColumnInfo) -> None:
+        self._position, self._info = position, info
+        self._type = table.types[position] if table.types else None
+        self._counts: Counter[str] = Counter()
+        self._parts: list[tuple[list[str], np.ndarray]] = []
+
+    def add(self, block: Block) -> None:
+        cells = Cells(block.columns[self._position])
+        count_texts(cells, self._counts)
+        self._parts.append((cells.distinct[0].to_pylist(), cells.distinct[1]))
+
+    def values(self) -> np.ndarray:
+        labels = dict(zip(self._counts, self._typed(list(self._counts)), strict=True))
+        return np.concatenate([np.array([*map(labels.get, texts), None], object)[at] for texts, at in self._parts])
+
+    def _typed(self, texts: list[str]) -> list[Label]:
+        stated = self._type.value_type if self._type and pa.types.is_dictionary(self._type) else self._type
+        if not (stated and "string" in str(stated)):
+            if self._info.type == "boolean":
+                return [fold(text) == "true" for text in texts]
+            if self._info.whole is not None and self._info.type != "category" and not self._info.problem:
+                if all(map(_WHOLE.fullmatch, texts)) and not (stated and pa.types.is_floating(stated)):
+                    return list(map(int, texts))
+                return Cells(pa.array(texts)).numbers("," if self._info.spelling == "," else ".").tolist()
+        names = {fold(name): name for name in categories(self._counts)}
+        return [names.get(fold(text), text) for text in texts]

@@ -1,0 +1,113 @@
+"""Rows that come in a job's own body."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import simdjson
+
+from service.jsonrows import number_matrix, parse_lazily, plain
+from service.limits import Limits
+from service.schemas import parse
+from service.settings import Settings
+from service.tables.blocks import Matrices, MatrixBlock, Table, rows_from
+from service.tables.description import Description
+from service.tables.reading import describe
+from service.training.spec import InlineData, JobRequest, JobSpec
+from svmcore.errors import InputError
+from svmcore.features.records import Matrix, is_sparse_row, read_lists, read_sparse
+from svmcore.features.schema import Schema
+from svmcore.features.text import quote
+
+BODY = "request.json"
+
+
+class InlineInfo(Description):
+    sha256: str
+
+
+class Inline:
+    """Stands where a `Dataset` does."""
+
+    def __init__(self, body: bytes, data: Table | Matrices, text: bytes) -> None:
+        self._body = body
+        self._data = data
+        self._blocks: list[Any] = list(data.blocks)
+        with self.open() as opened:
+            self.info = InlineInfo(**dict(describe(opened)), sha256=hashlib.sha256(text).hexdigest())
+
+    @contextmanager
+    def open(self, expected: Schema | None = None, test: bool = False) -> Iterator[Table | Matrices]:
+        yield replace(self._data, blocks=iter(self._blocks))
+
+    def keep_in(self, folder: Path) -> None:
+        folder.mkdir()
+        (folder / BODY).write_bytes(self._body)
+
+
+def read_request(body: bytes, settings: Settings) -> tuple[JobSpec, Inline | None]:
+    document = parse_lazily(body)
+    fields = {key: plain(document[key]) if key != "data" else document[key] for key in document}
+    lazy = fields.get("data")
+    rows = lazy.get("X") if isinstance(lazy, simdjson.Object) else None
+    if not isinstance(rows, simdjson.Array):
+        request = parse(JobRequest, fields | {"data": plain(lazy)})
+        return _without_data(request), None
+    Limits(settings).check_rows(len(rows))
+    request = parse(JobRequest, fields | {"data": {key: [] if key == "X" else plain(lazy[key]) for key in lazy}})
+    assert request.data is not None
+    _check_vectors(request.data, len(rows))
+    spec, text = _without_data(request), rows.mini
+    try:
+        data = _read_rows(rows, text, request.data, Limits(settings))
+    except InputError as error:
+        raise InputError(f"data.X: {error}") from None
+    if isinstance(data, Table):
+        names = {"target": request.data.y and "y", "weight": request.data.sample_weight and "sample_weight"}
+        spec = spec.model_copy(update={field: name for field, name in names.items() if name})
+    return spec, Inline(body, data, text + request.data.model_dump_json().encode())
+
+
+def _without_data(request: JobRequest) -> JobSpec:
+    return JobSpec(**{name: getattr(request, name) for name in request.model_fields_set - {"data"}})
+
+
+def _check_vectors(data: InlineData, rows: int) -> None:
+    if not rows:
+        raise InputError("data.X has no rows")
+    for name, vector, types, what in (
+        ("y", data.y, {int, float, str, bool}, "a number, text or true/false"),
+        ("sample_weight", data.sample_weight, {int, float}, "a number"),
+    ):
+        if vector is not None and len(vector) != rows:
+            raise InputError(f"data.{name} has {len(vector)} values, and data.X has {rows} rows")
+        if vector and not set(map(type, vector)) <= types:
+            i = next(i for i, value in enumerate(vector) if type(value) not in types)
+            raise InputError(f"data.{name}: row {i} has {quote(vector[i])}, which is not {what}")
+
+
+def _read_rows(rows: simdjson.Array, text: bytes, data: InlineData, limits: Limits) -> Table | Matrices:
+    values: Matrix | None = number_matrix(rows, text)
+    if values is None:
+        objects: list[Any] = rows.as_list()
+        first = objects[0]
+        if is_sparse_row(first):
+            values = read_sparse(objects, None)
+        elif first and isinstance(first, dict):
+            from service.tables.typed import read_records  # loads PyArrow
+
+            limits.check_columns(len(first))
+            vectors = {name: vector for name, vector in data if name != "X" and vector}
+            return read_records(objects, vectors)
+        elif first and isinstance(first, list):
+            values = read_lists(objects, None, len(first)).values
+        else:
+            raise InputError(f"row 0 is {quote(first)}; a row is a list of one or more numbers, or an object")
+    limits.check_features(values.shape[1])
+    labels = None if data.y is None else np.array(data.y, object)
+    weights = None if data.sample_weight is None else np.array(data.sample_weight, np.float64)
+    return Matrices("json", iter([MatrixBlock(values, labels, weights, rows_from(0))]))
