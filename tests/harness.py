@@ -14,6 +14,7 @@ import httpx
 import numpy as np
 import psutil
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 import svmcore
 from svmcore.model import Model
@@ -63,7 +64,7 @@ class Process:
 
     def __init__(self, home, log, *arguments, command=(sys.executable, "-P", "-m", "service"), **settings):
         self.home, self.log = home, log
-        with log.open("wb") as output:
+        with log.open("ab") as output:
             self.popen = subprocess.Popen(
                 [*command, *arguments, "--home", home],
                 env=environment(**settings),
@@ -98,6 +99,9 @@ class Process:
                     found.append(process)
         return found
 
+    def training_workers(self):
+        return self.named("-m service.jobs.worker")
+
     def trainers(self):
         """The processes that are training a job: the children of the fork server."""
         return self.named("forkserver")[1:]
@@ -125,8 +129,26 @@ class Server(Process):
             self.kill()
             raise
         self.port = httpx.URL(self.url).port
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
-        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False)
+        self._headers = {"Authorization": f"Bearer {key}"} if key else {}
+        self.http = self.client()
+
+    def client(self):
+        """A client with connections of its own. Loading no certificates saves 20 ms."""
+        return httpx.Client(base_url=self.url, headers=self._headers, timeout=120, trust_env=False, verify=False)
+
+    def reconnect(self):
+        self.http.close()
+        self.http = self.client()
+
+    def wait_for_workers(self, count=2):
+        eventually(lambda: len(self.serving_workers()) == count)
+        return self.serving_workers()
+
+    def metric(self, name, **labels):
+        """The sum of the samples that have these labels."""
+        families = text_string_to_metric_families(self.http.get("/metrics").text)
+        samples = (sample for family in families for sample in family.samples)
+        return sum(s.value for s in samples if s.name == name and labels.items() <= s.labels.items())
 
     def serving_workers(self):
         return [process for process in self.named(" serve ") if process.pid != self.popen.pid]

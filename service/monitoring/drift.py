@@ -15,7 +15,6 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from service.registry import Served
 from service.shared import Counters, Seats
 from svmcore.features.records import Matrix
-from svmcore.features.transform import Features
 
 TIME_SHARE = 0.01
 _BURST_SECONDS = 0.05
@@ -40,7 +39,7 @@ class Drift:
         weight, served.unsampled_rows = served.unsampled_rows / rows, 0
         self._add(served, "rows", np.array([weight * rows, rows]))
         if features := served.model.features:
-            self._add(served, "outside", weight * np.append(_outside(values, features), rows))
+            self._add(served, "outside", weight * np.append(features.count_outside(values), rows))
         if predictions is not None and (classes := _classes(served)):
             seen = Counter(predictions.tolist())
             self._add(served, "classes", weight * np.array([seen[label] for label in classes]))
@@ -91,17 +90,6 @@ class Drift:
             block = self._counters.block((served.name, served.version, kind), len(counts))
             if block is not None:
                 np.asarray(block)[:] += counts
-
-
-def _outside(values: Matrix, features: Features) -> np.ndarray:
-    """How many of each column's values lie outside its training range, as an unseen category's code does."""
-    low, high = features.low, features.high
-    if isinstance(values, np.ndarray):
-        return np.count_nonzero((values < low) | (values > high), axis=0)
-    columns, width = values.indices, values.shape[1]
-    stray = (values.data < low[columns]) | (values.data > high[columns])
-    zeros = values.shape[0] - np.bincount(columns, minlength=width)
-    return np.bincount(columns[stray], minlength=width) + zeros * ((low > 0) | (high < 0))
 
 
 def _classes(served: Served) -> list[Any]:

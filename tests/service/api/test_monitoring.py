@@ -3,7 +3,6 @@ import signal
 import httpx
 import numpy as np
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 from scipy import sparse
 
 from service.monitoring.drift import Drift
@@ -13,12 +12,6 @@ from service.shared import Seats
 from svmcore.features.transform import Features
 from svmcore.model import Model
 from tests.harness import eventually, is_alive, quick_job, small_model
-
-
-def total(server, name, **labels):
-    families = text_string_to_metric_families(server.http.get("/metrics").text)
-    samples = (sample for family in families for sample in family.samples)
-    return sum(s.value for s in samples if s.name == name and labels.items() <= s.labels.items())
 
 
 def test_counts_are_right_across_workers_and_their_restarts(start, registry):
@@ -37,21 +30,21 @@ def test_counts_are_right_across_workers_and_their_restarts(start, registry):
         eventually(lambda old=old: not any(map(is_alive, old)))
         send(30)
     where = {"model": "m", "version": "1"}
-    assert total(server, "svmserve_requests_total", status="200", **where) == 100
-    assert total(server, "svmserve_rows_total", **where) == 300
-    assert total(server, "svmserve_errors_total", code="invalid_input", **where) == 3
-    assert total(server, "svmserve_request_seconds_bucket", le="+Inf", **where) == 103
+    assert server.metric("svmserve_requests_total", status="200", **where) == 100
+    assert server.metric("svmserve_rows_total", **where) == 300
+    assert server.metric("svmserve_errors_total", code="invalid_input", **where) == 3
+    assert server.metric("svmserve_request_seconds_bucket", le="+Inf", **where) == 103
 
     server.submit(quick_job("waiting"))
-    assert total(server, "svmserve_queue_depth") == 1
+    assert server.metric("svmserve_queue_depth") == 1
 
 
 def test_each_finished_job_is_timed_once(server):
-    before = total(server, "svmserve_job_seconds_count", state="succeeded")
+    before = server.metric("svmserve_job_seconds_count", state="succeeded")
     server.train(quick_job("timed"))
     for _ in range(2):
-        assert total(server, "svmserve_job_seconds_count", state="succeeded") == before + 1
-    assert total(server, "svmserve_job_seconds_sum") > 0
+        assert server.metric("svmserve_job_seconds_count", state="succeeded") == before + 1
+    assert server.metric("svmserve_job_seconds_sum") > 0
 
 
 def test_callers_cannot_make_up_labels(client):
@@ -100,7 +93,7 @@ def test_drift_counts_values_outside_the_range_and_unseen_categories(server):
     assert {each["class"]: each["share"] for each in report["predictions"]} == {
         label: predictions.count(label) / 5 for label in (False, True)
     }
-    assert total(server, "svmserve_drift_worst_share", model="drifting") == 0.4
+    assert server.metric("svmserve_drift_worst_share", model="drifting") == 0.4
 
 
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])

@@ -105,7 +105,7 @@ def test_a_job_outlives_its_trainer_its_worker_and_the_whole_service(start):
     server = start()
     job = running(server, slow_job("m", rows=SECONDS_OF_WORK))
     waiting = server.submit(quick_job("n"))
-    for victim in (server.trainers, lambda: server.named("service.jobs.worker")[:1]):
+    for victim in (server.trainers, server.training_workers):
         (trainer,) = server.trainers()
         victim()[0].kill()
         eventually(lambda trainer=trainer: not is_alive(trainer) and server.trainers())
@@ -117,7 +117,7 @@ def test_a_job_outlives_its_trainer_its_worker_and_the_whole_service(start):
 
 def test_a_job_that_is_always_killed_is_not_retried_for_ever(start):
     server = start(job_attempts=2)
-    for victim in (server.trainers, lambda: server.named("service.jobs.worker")[:1]):
+    for victim in (server.trainers, server.training_workers):
         job = server.submit(slow_job("m"))
         for _ in range(2):
             eventually(lambda job=job: server.job(job)["state"] == "running" and server.trainers())
