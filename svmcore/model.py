@@ -39,11 +39,10 @@ class Model:
     def of(cls, fitted: Any) -> Self:
         """The model of a fitted svmcore estimator."""
         names = getattr(fitted, "feature_names_in_", ())
-        params = {name: _plain(value) for name, value in fitted.get_params(deep=False).items()}
         return cls(
             fitted.machine_,
             schema=Schema(tuple(map(Column, names))) if len(names) else None,
-            metadata={"estimator": type(fitted).__name__, "params": params, "scale": "none"},
+            metadata={"estimator": type(fitted).__name__, "params": plain_params(fitted), "scale": "none"},
         )
 
     def predict(self, rows: Any, threads: int | None = None) -> np.ndarray:
@@ -83,12 +82,6 @@ class Model:
     @cached_property
     def shape(self) -> Shape:
         return "ovo" if self.metadata.get("params", {}).get("decision_function_shape") == "ovo" else "ovr"
-
-    def outside(self, rows: Any) -> tuple[tuple[str, ...] | None, np.ndarray] | None:
-        """The inputs' names, and for each how many values are outside its training range or unseen."""
-        if self.features is None:
-            return None
-        return self.schema.names if self.schema else None, self.features.count_outside(self.read(rows).values)
 
     def signature(self) -> dict[str, Any]:
         """What callers depend on. New categories and new training ranges leave it the same."""
@@ -192,8 +185,12 @@ class Model:
         self.input_schema()
 
 
+def plain_params(estimator: Any) -> dict[str, Any]:
+    """An estimator's parameters as JSON holds them."""
+    return _plain(estimator.get_params(deep=False))
+
+
 def _plain(value: Any) -> Any:
-    """A parameter as JSON holds it."""
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     if isinstance(value, dict):

@@ -49,9 +49,9 @@ def _score(ref: str, method: Method, field: str) -> Response:
         rows, shape = read_csv(body, model, call.settings), None
     else:
         rows, shape = read_json(body, model, call.settings)
-    scored = score(model, method, rows, call.settings, shape)
-    call.rows = len(scored.output)
+    scored = score(model, method, rows, call.settings, shape, call.threads)
     output = scored.output
+    call.observe(scored.rows, output if method == "predict" else None)
     content: dict[str, Any] = {field: np.ascontiguousarray(output) if output.dtype.kind in "fi" else output.tolist()}
     if method != "predict":
         content["classes"] = model.classes

@@ -2,17 +2,18 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from scipy import sparse
 
 from service.datasets import Dataset
 from service.tables.blocks import Block, MatrixBlock, Table
-from service.tables.description import position_name
+from service.tables.description import LABEL, position_name
 from service.tables.reading import Inputs, batches
+from service.training.classes import check_learnable, most_folds
 from service.training.inline import Inline
-from service.training.inputs import choose_inputs, spellings, target_of
+from service.training.inputs import choose_inputs, spellings
 from service.training.labels import distinct_labels, label_codes
 from service.training.spec import JobSpec
 from svmcore.errors import InputError
@@ -30,15 +31,30 @@ class Examples:
     y: np.ndarray | None
     """Amounts, or positions among `labels`."""
     weights: np.ndarray | None
+    positions: np.ndarray
+    """Where each row is in the file, from 0."""
     labels: tuple[Label, ...] | None = None
 
     def __len__(self) -> int:
         return self.values.shape[0]
 
+    @property
+    def weighty_rows(self) -> np.ndarray:
+        return np.arange(len(self)) if self.weights is None else np.flatnonzero(self.weights)
+
+    @property
+    def most_folds(self) -> int:
+        rows = self.weighty_rows
+        return most_folds(self.y[rows]) if self.labels and self.y is not None else len(rows) // 2
+
+    def check_folds(self, folds: int) -> None:
+        if folds > self.most_folds:
+            raise InputError(f"tune.cv: there are too few rows, or too few of each class, for {folds} folds")
+
     def take(self, rows: np.ndarray, columns: np.ndarray | None = None) -> Self:
         values = self.values[rows] if columns is None else self.values[np.ix_(rows, columns)]
         y, weights = (None if vector is None else vector[rows] for vector in (self.y, self.weights))
-        return replace(self, values=values, y=y, weights=weights)
+        return replace(self, values=values, y=y, weights=weights, positions=self.positions[rows])
 
 
 @dataclass
@@ -57,7 +73,7 @@ def read_training_set(spec: JobSpec, source: Source, notes: Notes) -> tuple[Inpu
         schema = _with_categories(schema, source, notes)
         inputs = Inputs(schema, len(schema.columns), target=None if spec.target is None else str(spec.target))
     else:
-        gaps = any(column.missing for column in info.columns[: info.features][: len(info.columns) - 1 or None])
+        gaps = any(column.missing for column in info.columns if column.name != LABEL)
         named = Schema(tuple(Column(position_name(j)) for j in range(info.features))) if gaps else None
         inputs = Inputs(named, info.features, info.first_index if info.format == "svmlight" else 1)
     examples = _read(spec, source, inputs, notes, test=False)
@@ -67,6 +83,9 @@ def read_training_set(spec: JobSpec, source: Source, notes: Notes) -> tuple[Inpu
     if spec.task == "classification" and examples.y is not None:
         labels = distinct_labels(examples.y)
         examples = replace(examples, y=label_codes(examples.y, labels), labels=labels)
+        check_learnable(spec, labels, cast(np.ndarray, examples.y), examples.weights)
+    if spec.tune:
+        examples.check_folds(spec.tune.cv)
     values = examples.values
     if spec.scale != "none" and not isinstance(values, np.ndarray) and 2 * values.nnz >= np.prod(values.shape):
         examples = replace(examples, values=values.toarray())  # no larger, and now it can be centred
@@ -144,7 +163,7 @@ def _read(spec: JobSpec, source: Source, inputs: Inputs, notes: Notes, test: boo
         ]
     if dropped:
         notes.warnings.append(f"{dropped} test values are of features that training never saw, and were left out.")
-    examples = Examples(values, None, None if w is None else w.astype(np.float64))
+    examples = Examples(values, None, None if w is None else w.astype(np.float64), np.arange(values.shape[0]))
     if spec.task != "outlier":
         if y is None:
             raise InputError("the data has no labels")

@@ -96,17 +96,19 @@ def _read_rows(rows: simdjson.Array, text: bytes, data: InlineData, limits: Limi
         objects: list[Any] = rows.as_list()
         first = objects[0]
         if is_sparse_row(first):
-            values = read_sparse(objects, None)
+            values = read_sparse(objects, data.n_features)
         elif first and isinstance(first, dict):
             from service.tables.typed import read_records  # loads PyArrow
 
             limits.check_columns(len(first))
-            vectors = {name: vector for name, vector in data if name != "X" and vector}
+            vectors = {name: vector for name, vector in data if name in ("y", "sample_weight") and vector}
             return read_records(objects, vectors)
         elif first and isinstance(first, list):
             values = read_lists(objects, None, len(first)).values
         else:
             raise InputError(f"row 0 is {quote(first)}; a row is a list of one or more numbers, or an object")
+    if data.n_features not in (None, values.shape[1]):
+        raise InputError(f"the rows have {values.shape[1]} values, and n_features is {data.n_features}")
     limits.check_features(values.shape[1])
     labels = None if data.y is None else np.array(data.y, object)
     weights = None if data.sample_weight is None else np.array(data.sample_weight, np.float64)

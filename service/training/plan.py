@@ -9,14 +9,13 @@ from service.schemas import parse
 from service.settings import MB, Settings
 from service.tables.description import LABEL, MOST_DISTINCT, ColumnInfo, Description
 from service.training.inputs import choose_inputs, target_of
-from service.training.spec import TASKS, EstimatorName, JobSpec, NumberMetric, Params, Tune
+from service.training.spec import TASKS, TWO_CLASS_METRICS, EstimatorName, JobSpec, NumberMetric, Params, Tune
 from svmcore.errors import InputError
 from svmcore.features.encoding import MAX_ONE_HOT
 from svmcore.features.schema import Column
 from svmcore.features.text import quote, quote_some
 
 MOST_WHOLE_LABELS = 30
-TWO_CLASS_METRICS = ("f1", "precision", "recall", "roc_auc", "average_precision")
 
 _INHERITED = {"estimator", "scale", "tune", "seed", "evaluate"}
 _PROCESS_BYTES = 300 * MB
@@ -61,9 +60,9 @@ def memory_needed(spec: JobSpec, data: Description, settings: Settings) -> int:
 def _inherit(spec: JobSpec, data: Description, settings: Settings) -> JobSpec:
     """What the job leaves out comes from the version that it is to be like."""
     model = Registry(settings).load(spec.like or "").model
-    if "job" not in model.metadata:
+    if "job_spec" not in model.metadata:
         raise InputError(f"like: {quote(spec.like)} was not trained by a job, so it has no choices to repeat")
-    before = parse(JobSpec, model.metadata["job"])
+    before = parse(JobSpec, model.metadata["job_spec"])
     inherited = _INHERITED | ({"target", "weight"} if data.features is None else set())
     update = {name: getattr(before, name) for name in inherited - spec.model_fields_set}
     if before.estimator and model.schema and data.features is None:
@@ -127,8 +126,8 @@ def _estimator_for(spec: JobSpec, data: Description, target: ColumnInfo | None) 
         return "SVC"
     if target.type == "category":  # codes such as 007
         return "SVC"
-    if data.nonzeros is not None and target.distinct and target.distinct * 20 <= data.rows:
-        return "SVC"
+    if data.nonzeros and (data.features or 0) > data.rows >= 20 * (target.distinct or data.rows):
+        return "SVC"  # documents by topic
     raise InputError(
         f"estimator: the target holds over {MOST_WHOLE_LABELS} different whole numbers, which may be classes "
         'or amounts. Give "SVC" or "SVR"'
@@ -152,6 +151,8 @@ def _check_target(spec: JobSpec, data: Description, target: ColumnInfo | None, s
         raise InputError(f"target: the column {quote(target.name)} is empty")
     if target.problem and target.name not in spec.types:
         raise InputError(f"target: {target.problem}")
+    if spec.task == "classification" and target.distinct == 1 and data.features is None:
+        raise InputError(f"target: the column {quote(target.name)} has only 1 class; a classifier needs at least two")
     if spec.task == "classification" and (target.distinct or MOST_DISTINCT) > settings.max_classes:
         classes = target.distinct or f"over {MOST_DISTINCT}"
         raise over_limit(f"the target has {classes} classes (for amounts, use SVR)", settings, "max_classes")

@@ -18,6 +18,7 @@ TypeName = Literal[
     "number", "number:point", "number:comma", "category", "date", "date:dmy", "date:mdy", "identifier", "text"
 ]  # fmt: skip
 
+TWO_CLASS_METRICS = ("f1", "precision", "recall", "roc_auc", "average_precision")
 TASKS: dict[EstimatorName, str] = {
     "SVC": "classification",
     "NuSVC": "classification",
@@ -155,6 +156,9 @@ class InlineData(Schema):
     X: list[Any] = Field(description='Rows: lists of numbers, {"indices", "values"}, or records.')
     y: list[Any] | None = None
     sample_weight: list[Any] | None = None
+    n_features: Annotated[int, Field(ge=1, lt=2**31)] | None = Field(
+        None, description="The width of sparse rows; by default, what their largest index needs."
+    )
 
 
 class JobRequest(JobSpec):

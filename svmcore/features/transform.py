@@ -76,15 +76,6 @@ class Features:
             data = values.data * self.factor[values.indices]
         return sparse.csr_array((data, values.indices, values.indptr), shape=values.shape)
 
-    def count_outside(self, values: Matrix) -> np.ndarray:
-        """For each input, its values beyond the training range. An unseen category is; a missing value is not."""
-        if isinstance(values, np.ndarray):
-            return np.count_nonzero((values < self.low) | (values > self.high), axis=0)
-        columns = values.indices
-        beyond = (values.data < self.low[columns]) | (values.data > self.high[columns])
-        zeros = values.shape[0] - np.bincount(columns, minlength=self.n_inputs)
-        return np.bincount(columns[beyond], minlength=self.n_inputs) + zeros * ((self.low > 0) | (self.high < 0))
-
     def to_arrays(self) -> dict[str, np.ndarray]:
         arrays = {name: getattr(self, name) for name in ("low", "high", "center", "factor")}
         if self.encoding:
