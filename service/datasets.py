@@ -55,7 +55,9 @@ class Dataset:
         with path.open("rb") as file:
             sha256 = hashlib.file_digest(file, "sha256").hexdigest()
         size, now = path.stat().st_size, datetime.now(UTC)
-        info = DatasetInfo(**dict(description), id=sha256[:24], sha256=sha256, bytes=size, name=name, created=now)
+        info = DatasetInfo(
+            **dict(description), id=sha256[:24], sha256=sha256, bytes=size, name=name, created=now
+        )
         return cls(path, info)
 
     @classmethod
@@ -66,7 +68,9 @@ class Dataset:
             message = f"The record of the data set {folder.name!r} is damaged, or of a newer format."
             raise ServiceError(409, "damaged_dataset", message) from None
 
-    def open(self, expected: Schema | None = None, test: bool = False) -> AbstractContextManager[Table | Matrices]:
+    def open(
+        self, expected: Schema | None = None, test: bool = False
+    ) -> AbstractContextManager[Table | Matrices]:
         return _opened(self.path, Limits(), expected, test)
 
     def keep_in(self, folder: Path) -> None:
@@ -136,4 +140,6 @@ def _opened(
 
 
 def _not_found(id: str) -> ServiceError:
-    return ServiceError(404, "dataset_not_found", f"There is no data set {quote(id)}. Upload it to /v1/datasets.")
+    return ServiceError(
+        404, "dataset_not_found", f"There is no data set {quote(id)}. Upload it to /v1/datasets."
+    )

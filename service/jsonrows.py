@@ -1,4 +1,4 @@
-"""JSON that is mostly rows. Parsing it costs as much as the kernel, so lists of numbers never become objects."""
+"""JSON that is mostly rows. Parsing costs as much as the kernel, so numbers never become objects."""
 
 import json
 import math

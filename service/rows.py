@@ -41,7 +41,7 @@ def read_json(body: bytes, model: Model, settings: Settings) -> tuple[Any, Shape
             if matrix is not None and matrix.shape[1] == model.n_inputs:
                 if len(lazy) == 1:
                     return Rows(matrix), None
-                rest = {key: [] if key == "instances" else plain(lazy[key]) for key in lazy}
+                rest: dict[str, Any] = {key: [] if key == "instances" else plain(lazy[key]) for key in lazy}
                 return Rows(matrix), parse(ScoringRequest, rest).decision_function_shape
         del lazy, instances
     document = parse_whole(body)

@@ -11,13 +11,21 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed
 from werkzeug.routing import BaseConverter
 
 from service.access import Role
-from service.api import aliases, health, jobs, models, monitoring
+from service.api import aliases, datasets, health, jobs, models, monitoring, predict
 from service.api.context import Call, Service, answer, current
 from service.errors import ServiceError, explain
 from service.monitoring import logs
 from service.settings import Settings
 
-BLUEPRINTS = (aliases.blueprint, health.blueprint, jobs.blueprint, models.blueprint, monitoring.blueprint)
+BLUEPRINTS = (
+    aliases.blueprint,
+    datasets.blueprint,
+    health.blueprint,
+    jobs.blueprint,
+    models.blueprint,
+    monitoring.blueprint,
+    predict.blueprint,
+)
 
 
 class RefConverter(BaseConverter):

@@ -52,7 +52,9 @@ def _score(ref: str, method: Method, field: str) -> Response:
     scored = score(model, method, rows, call.settings, shape, call.threads)
     output = scored.output
     call.observe(scored.rows, output if method == "predict" else None)
-    content: dict[str, Any] = {field: np.ascontiguousarray(output) if output.dtype.kind in "fi" else output.tolist()}
+    content: dict[str, Any] = {
+        field: np.ascontiguousarray(output) if output.dtype.kind in "fi" else output.tolist()
+    }
     if method != "predict":
         content["classes"] = model.classes
     content["model"], content["version"] = served.name, served.version

@@ -6,7 +6,8 @@ import threading
 
 from svmcore.warmup import warm_up
 
-import service.jobs.worker  # noqa: F401
+import service.jobs.worker
+import service.training.pipeline  # noqa: F401
 from service.monitoring import logs
 
 

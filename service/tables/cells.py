@@ -64,9 +64,13 @@ class Cells:
             return self.plain
         if mark not in self._numbers:
             texts = self._undecorated
-            texts = pc.if_else(pc.match_substring_regex(texts, _NUMBER["." if self.typed else mark]), texts, None)
+            texts = pc.if_else(
+                pc.match_substring_regex(texts, _NUMBER["." if self.typed else mark]), texts, None
+            )
             if not self.typed:
-                texts = pc.replace_substring(pc.replace_substring_regex(texts, _THOUSANDS[mark], ""), mark, ".")
+                texts = pc.replace_substring(
+                    pc.replace_substring_regex(texts, _THOUSANDS[mark], ""), mark, "."
+                )
             numbers = to_numpy(pc.cast(texts, pa.float64()))
             self._numbers[mark] = self.spread(np.where(np.isinf(numbers), np.nan, numbers))
         return self._numbers[mark]

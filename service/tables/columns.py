@@ -66,11 +66,15 @@ class ColumnReader:
                 if rows := np.flatnonzero(values[:, k] == UNSEEN).tolist():
                     unseen.append(Unseen(column.name, rows, list(map(cells[j].text, rows))))
                 continue
-            read = cells[j].numbers(marks.get(j, ".")) if column.type == "number" else self._dates(j, cells[j])
+            read = (
+                cells[j].numbers(marks.get(j, ".")) if column.type == "number" else self._dates(j, cells[j])
+            )
             if (failed := np.isnan(read) & ~cells[j].missing).any():
                 row = int(np.argmax(failed))
                 text = quote(cells[j].text(row))
-                raise InputError(f"{block.locate(row)}, column {quote(column.name)}: {text} is not a {column.type}")
+                raise InputError(
+                    f"{block.locate(row)}, column {quote(column.name)}: {text} is not a {column.type}"
+                )
             values[:, k] = read
         return Rows(values, unseen)
 
@@ -87,7 +91,11 @@ class ColumnReader:
         file_marks = marks_of(profiles.values())
         marks: dict[int, Mark] = {}
         for j, profile in profiles.items():
-            mark = self._spellings.get(j) or profile.mark(file_marks, self._separator) or self._columns[j].spelling
+            mark = (
+                self._spellings.get(j)
+                or profile.mark(file_marks, self._separator)
+                or self._columns[j].spelling
+            )
             if mark is None:
                 raise InputError(profile.ambiguous_number())
             marks[j] = "," if mark == "," else "."

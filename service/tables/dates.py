@@ -9,7 +9,12 @@ ISO = ""
 
 _SHAPE = re.compile(r"\w{1,9}[-/. ]\w{1,9},?[-/. ]\d")
 _DAYS = (
-    *(f"{order}{mark}{year}".replace("_", mark) for order in ("%d_%m", "%m_%d") for mark in "/-" for year in ("%Y", "%y")),
+    *(
+        f"{order}{mark}{year}".replace("_", mark)
+        for order in ("%d_%m", "%m_%d")
+        for mark in "/-"
+        for year in ("%Y", "%y")
+    ),
     *("%d.%m.%Y", "%Y/%m/%d", "%Y.%m.%d", "%Y-%m-%d", "%d-%b-%Y", "%d-%b-%y"),
     *("%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y"),
 )

@@ -19,21 +19,25 @@ class ColumnInfo(BaseModel):
     name: str
     type: Kind
     missing: int = 0
-    distinct: int | None = Field(None, description=f"Null if over {MOST_DISTINCT}, or not counted.")
-    whole: bool | None = Field(None, description="For numbers: whether none has a fraction.")
-    spelling: str | None = Field(None, description="The decimal mark or the date pattern, unless plain.")
-    problem: str | None = Field(None, description="Why a job cannot use the column as it is.")
+    distinct: int | None = Field(default=None, description=f"Null if over {MOST_DISTINCT}, or not counted.")
+    whole: bool | None = Field(default=None, description="For numbers: whether none has a fraction.")
+    spelling: str | None = Field(
+        default=None, description="The decimal mark or the date pattern, unless plain."
+    )
+    problem: str | None = Field(default=None, description="Why a job cannot use the column as it is.")
 
 
 class Description(BaseModel):
     format: Format
     rows: int
     columns: list[ColumnInfo]
-    header: bool = Field(False, description="Whether the file names its columns.")
-    features: int | None = Field(None, description="The width of a matrix; null for a table.")
-    nonzeros: int | None = Field(None, description="The stored values of a sparse matrix.")
-    first_index: int = Field(0, description="The index that an svmlight file gives its first feature.")
-    test_rows: int = Field(0, description="The rows of X_test in an .npz file.")
+    header: bool = Field(default=False, description="Whether the file names its columns.")
+    features: int | None = Field(default=None, description="The width of a matrix; null for a table.")
+    nonzeros: int | None = Field(default=None, description="The stored values of a sparse matrix.")
+    first_index: int = Field(
+        default=0, description="The index that an svmlight file gives its first feature."
+    )
+    test_rows: int = Field(default=0, description="The rows of X_test in an .npz file.")
 
     def column(self, key: str | int, field: str) -> ColumnInfo:
         """The column that the job's `field` names, by name or by position from 0."""

@@ -14,10 +14,10 @@ from typing import IO, Any
 
 import pyarrow as pa
 
+from service.limits import Limits
 from service.tables.blocks import Matrices, Table
 from service.tables.delimited import read_delimited
 from service.tables.layout import LONGEST_ROW
-from service.limits import Limits
 from service.tables.matrices import is_svmlight, read_npz, read_svmlight
 from service.tables.typed import read_parquet
 from svmcore.errors import InputError
@@ -55,7 +55,9 @@ def open_data(
             raise _damaged(error) from None
 
 
-def _open(file: Any, stack: ExitStack, limits: Limits, expected: Schema | None, test: bool) -> Table | Matrices:
+def _open(
+    file: Any, stack: ExitStack, limits: Limits, expected: Schema | None, test: bool
+) -> Table | Matrices:
     start = file.peek(8)
     opener = next((opener for magic, opener in _DECOMPRESSORS.items() if start.startswith(magic)), None)
     if opener or not (start.startswith((_ZIP, _PARQUET)) and file.seekable()):
@@ -78,7 +80,9 @@ def _open(file: Any, stack: ExitStack, limits: Limits, expected: Schema | None, 
         copy.seek(0)
         return _open(copy, stack, limits, expected, test)
     if first.lstrip()[:8].replace(b" ", b"").replace(b"\n", b"").startswith((b'{"', b"[{", b"[[")):
-        raise InputError('this is JSON: send CSV, Parquet, svmlight or .npz, or put the rows in a job\'s "data"')
+        raise InputError(
+            'this is JSON: send CSV, Parquet, svmlight or .npz, or put the rows in a job\'s "data"'
+        )
     chunks = _whole_rows(chain([first.removeprefix(codecs.BOM_UTF8)], pieces), limits)
     head = next(chunks, b"")
     chunks = chain([head], chunks)

@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from service.tables.cells import Cells, to_numpy
-from service.tables.blocks import Matrices, MatrixBlock, rows_from
 from service.limits import Limits
+from service.tables.blocks import Matrices, MatrixBlock, rows_from
+from service.tables.cells import Cells, to_numpy
 from svmcore.errors import InputError
 from svmcore.features.text import quote, quote_some
 
@@ -75,7 +75,7 @@ def _svmlight_block(chunk: bytes, first_line: int, limits: Limits) -> MatrixBloc
     matrix = sparse.csr_array((values, indices.astype(np.int32), starts), (len(labels), width), copy=True)
     matrix.sum_duplicates()
     if matrix.nnz < len(values):
-        raise InputError(f"{locate(np.argmax(matrix.indptr != starts) - 1)} names an index twice")
+        raise InputError(f"{locate(int(np.argmax(matrix.indptr != starts)) - 1)} names an index twice")
     return MatrixBlock(matrix, labels, None, locate)
 
 
@@ -103,13 +103,16 @@ def read_npz(archive: zipfile.ZipFile, limits: Limits, test: bool) -> Matrices:
     limits.check_features(values.shape[1])
     labels, weights = array("y" + part), array("sample_weight" + part)
     for name, vector, kinds in (("y", labels, "biufU"), ("sample_weight", weights, "biuf")):
-        if vector is not None and (vector.shape not in ((len(values),), (len(values), 1)) or vector.dtype.kind not in kinds):
+        if vector is not None and (
+            vector.shape not in ((len(values),), (len(values), 1)) or vector.dtype.kind not in kinds
+        ):
             raise InputError(
                 f"{name} must hold a value for each of {len(values)} rows; "
                 f"it is {vector.dtype} of shape {vector.shape}"
             )
     others = None if test else array("x_test")
-    return Matrices("npz", _npz_blocks(values, labels, weights), len(others) if np.ndim(others) else 0)
+    test_rows = 0 if others is None else len(np.atleast_1d(others))
+    return Matrices("npz", _npz_blocks(values, labels, weights), test_rows)
 
 
 def _npz_blocks(values: np.ndarray, *vectors: np.ndarray | None) -> Iterator[MatrixBlock]:

@@ -79,7 +79,9 @@ class Profile:
                 row = int(np.argmax(differ))
                 self.either_way = f"{locate(row)} has {quote(cells.text(row))}"
         if self.readings["."].whole and not (self.zero_padded or cells.typed):
-            self.zero_padded = bool(pc.any(pc.match_substring_regex(cells.array[:1000], r"^ *0\d+ *$")).as_py())
+            self.zero_padded = bool(
+                pc.any(pc.match_substring_regex(cells.array[:1000], r"^ *0\d+ *$")).as_py()
+            )
         if cells.plain is None and len(self.texts) <= MOST_DISTINCT:
             fresh = pc.utf8_slice_codeunits(cells.distinct[0][: 2 * MOST_DISTINCT], 0, 100)
             self.texts = pc.unique(pa.concat_arrays([self.texts, fresh]))
@@ -102,7 +104,7 @@ class Profile:
         if len(reading.distinct) < _FEW:
             return False
         both = Cells(self.texts)
-        return np.count_nonzero(np.isnan(both.numbers(".")) & np.isnan(both.numbers(","))) <= 3
+        return int(np.sum(np.isnan(both.numbers(".")) & np.isnan(both.numbers(",")))) <= 3
 
     def mark(self, file_marks: set[Mark], separator: str | None) -> Mark | None:
         """The decimal mark, by this column or else by the others. None if there is no telling."""

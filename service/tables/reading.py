@@ -40,7 +40,10 @@ class Batch(NamedTuple):
 
 
 def batches(
-    data: Table | Matrices, inputs: Inputs, spellings: Mapping[int, str] | None = None, skip: Collection[int] = ()
+    data: Table | Matrices,
+    inputs: Inputs,
+    spellings: Mapping[int, str] | None = None,
+    skip: Collection[int] = (),
 ) -> Iterator[Batch]:
     """`skip` holds the positions of columns that are no inputs, for a model with no names for its own."""
     if isinstance(data, Matrices):
@@ -57,14 +60,16 @@ def batches(
         rows = reader.read(block)
         if inputs.schema is None and np.isnan(rows.values).any():
             row, column = np.argwhere(np.isnan(rows.values))[0]
-            raise InputError(f"{block.locate(row)}, column {column} is missing, and this model needs every value")
+            raise InputError(
+                f"{block.locate(row)}, column {column} is missing, and this model needs every value"
+            )
         yield Batch(rows, block)
 
 
 def _renumbered(block: MatrixBlock, inputs: Inputs) -> tuple[sparse.csr_array, int]:
     values = sparse.csr_array(block.values)
     if values.nnz and values.indices.min() < inputs.first_index:
-        row = np.searchsorted(values.indptr, np.argmin(values.indices), "right") - 1
+        row = int(np.searchsorted(values.indptr, np.argmin(values.indices), "right")) - 1
         raise InputError(f"{block.locate(row)} has the index 0, and this model's features count from 1")
     stored = values.nnz
     values.resize(values.shape[0], inputs.first_index + inputs.width)

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
+from service.limits import Limits
 from service.tables.blocks import Block, Table, rows_from
 from service.tables.layout import unique_names
-from service.limits import Limits
 from svmcore.errors import InputError
 from svmcore.features.text import quote
 
@@ -35,7 +35,9 @@ def read_records(rows: list[Any], answers: dict[str, list[Any]]) -> Table:
             raise InputError(f"row {i} is {quote(row)}, but row 0 is an object; the rows must be of one kind")
         if row.keys() != rows[0].keys():
             name = quote(min(row.keys() ^ rows[0].keys()))
-            raise InputError(f"only one of rows 0 and {i} has the column {name}; send null for a missing value")
+            raise InputError(
+                f"only one of rows 0 and {i} has the column {name}; send null for a missing value"
+            )
     if clash := rows[0].keys() & answers.keys():
         raise InputError(f"a column may not be named {quote(min(clash))}")
     columns = {name: [row[name] for row in rows] for name in rows[0]} | answers

@@ -45,7 +45,9 @@ class LabelColumn:
 
     def values(self) -> np.ndarray:
         labels = dict(zip(self._counts, self._typed(list(self._counts)), strict=True))
-        return np.concatenate([np.array([*map(labels.get, texts), None], object)[at] for texts, at in self._parts])
+        return np.concatenate(
+            [np.array([*map(labels.get, texts), None], object)[at] for texts, at in self._parts]
+        )
 
     def _typed(self, texts: list[str]) -> list[Label]:
         stated = self._type.value_type if self._type and pa.types.is_dictionary(self._type) else self._type

@@ -19,13 +19,17 @@ def class_weights(given: dict[str, float], labels: Sequence[Label]) -> np.ndarra
     codes = label_codes(list(given), labels)
     if (codes < 0).any():
         unknown = list(given)[np.argmin(codes)]
-        raise InputError(f"params.class_weight: {quote(unknown)} is not among the labels, {quote_some(labels)}")
+        raise InputError(
+            f"params.class_weight: {quote(unknown)} is not among the labels, {quote_some(labels)}"
+        )
     weights = np.ones(len(labels))
     weights[codes] = list(given.values())
     return weights
 
 
-def check_learnable(spec: JobSpec, labels: Sequence[Label], y: np.ndarray, weights: np.ndarray | None) -> None:
+def check_learnable(
+    spec: JobSpec, labels: Sequence[Label], y: np.ndarray, weights: np.ndarray | None
+) -> None:
     totals = np.bincount(y, weights, len(labels)).astype(float)
     if spec.params.class_weight == "balanced":
         totals = np.sign(totals)
@@ -35,7 +39,7 @@ def check_learnable(spec: JobSpec, labels: Sequence[Label], y: np.ndarray, weigh
     if spec.tune and spec.tune.metric in TWO_CLASS_METRICS and (rows := np.bincount(y)).min() < spec.tune.cv:
         raise InputError(
             f"tune.metric: {spec.tune.metric} needs both classes in each of the {spec.tune.cv} folds, and "
-            f"{quote(labels[rows.argmin()])} has {rows.min()} rows"
+            f"{quote(labels[int(rows.argmin())])} has {rows.min()} rows"
         )
 
 

@@ -51,12 +51,15 @@ def hold_out(recipe: Recipe, examples: Examples, cluster: str | None) -> HeldOut
     return HeldOut(Answers.joined(parts), "cross_validation")
 
 
-def assess(spec: JobSpec, answers: Answers, labels: tuple[Label, ...] | None, training: Examples) -> dict[str, Any]:
+def assess(
+    spec: JobSpec, answers: Answers, labels: tuple[Label, ...] | None, training: Examples
+) -> dict[str, Any]:
     """The scores, beside that of always giving the commonest (or the mean) training answer."""
     if training.y is None:
         return {"outlier_share": float(np.average(answers.predicted < 0, weights=answers.weights))}
     if labels:
-        guess, details = np.bincount(training.y, training.weights).argmax(), describe_classes(answers, labels)
+        guess: Any = np.bincount(training.y, training.weights).argmax()
+        details = describe_classes(answers, labels)
     else:
         guess, details = np.average(training.y, weights=training.weights), describe_numbers(answers)
     return {

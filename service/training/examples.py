@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from service.datasets import Dataset
-from service.tables.blocks import Block, MatrixBlock, Table
+from service.tables.blocks import MatrixBlock, Table
 from service.tables.description import LABEL, position_name
 from service.tables.reading import Inputs, batches
 from service.training.classes import check_learnable, most_folds
@@ -87,7 +87,11 @@ def read_training_set(spec: JobSpec, source: Source, notes: Notes) -> tuple[Inpu
     if spec.tune:
         examples.check_folds(spec.tune.cv)
     values = examples.values
-    if spec.scale != "none" and not isinstance(values, np.ndarray) and 2 * values.nnz >= np.prod(values.shape):
+    if (
+        spec.scale != "none"
+        and not isinstance(values, np.ndarray)
+        and 2 * values.nnz >= np.prod(values.shape)
+    ):
         examples = replace(examples, values=values.toarray())  # no larger, and now it can be centred
     return inputs, examples
 
@@ -106,12 +110,16 @@ def read_test_set(
             finding = f"the labels {quote_some(unknown)} are not among the model's, {quote_some(labels)}"
             if np.mean(codes < 0) > 0.2:
                 raise InputError(finding)
-            notes.warnings.append(f"In the test set, {finding}. Their {np.sum(codes < 0)} rows count as errors.")
+            notes.warnings.append(
+                f"In the test set, {finding}. Their {np.sum(codes < 0)} rows count as errors."
+            )
             codes[codes < 0] = len(labels) + label_codes(examples.y[codes < 0], unknown)
         respelt = [x for x in distinct_labels(examples.y) if isinstance(x, str) and x not in labels + unknown]
         if respelt:
             meant = [labels[code] for code in label_codes(respelt, labels)]
-            notes.warnings.append(f"The test set's labels {quote_some(respelt)} were read as {quote_some(meant)}.")
+            notes.warnings.append(
+                f"The test set's labels {quote_some(respelt)} were read as {quote_some(meant)}."
+            )
         return replace(examples, y=codes, labels=labels + unknown)
     except InputError as error:
         raise InputError(f"the test set: {error}") from None
@@ -131,9 +139,11 @@ def _with_categories(schema: Schema, source: Source, notes: Notes) -> Schema:
     for name, counter in counts.items():
         if len(counter) <= MOST_CATEGORIES and (merged := sorted(counter.keys() - set(found[name]))):
             notes.warnings.append(
-                f"In the column {quote(name)}, {quote_some(merged)} joined a category that is spelt nearly the same."
+                f"In the column {quote(name)}, {quote_some(merged)} joined a category spelt nearly alike."
             )
-    return replace(schema, columns=tuple(replace(c, categories=found.get(c.name, ())) for c in schema.columns))
+    return replace(
+        schema, columns=tuple(replace(c, categories=found.get(c.name, ())) for c in schema.columns)
+    )
 
 
 def _read(spec: JobSpec, source: Source, inputs: Inputs, notes: Notes, test: bool) -> Examples:
@@ -153,7 +163,9 @@ def _read(spec: JobSpec, source: Source, inputs: Inputs, notes: Notes, test: boo
                 weights.append(block.weights)
             for _, reader in readers.values():
                 reader.add(block)
-    values = np.concatenate(parts) if isinstance(parts[0], np.ndarray) else sparse.vstack(parts, format="csr")
+    values: Matrix = (
+        np.concatenate(parts) if isinstance(parts[0], np.ndarray) else sparse.vstack(parts, format="csr")
+    )
     y = readers["target"][1].values() if "target" in readers else _joined(labels)
     w = readers["weight"][1].values() if "weight" in readers else _joined(weights)
     if test:
@@ -162,7 +174,9 @@ def _read(spec: JobSpec, source: Source, inputs: Inputs, notes: Notes, test: boo
             for name, count in unseen.items()
         ]
     if dropped:
-        notes.warnings.append(f"{dropped} test values are of features that training never saw, and were left out.")
+        notes.warnings.append(
+            f"{dropped} test values are of features that training never saw, and were left out."
+        )
     examples = Examples(values, None, None if w is None else w.astype(np.float64), np.arange(values.shape[0]))
     if spec.task != "outlier":
         if y is None:
@@ -188,7 +202,10 @@ def _answer_readers(
     if spec.target is not None and spec.task != "outlier":
         j = position(spec.target, "target")
         amounts = spec.task == "regression"
-        readers["target"] = j, NumberColumn(table, j, known) if amounts else LabelColumn(table, j, source.info.columns[j])
+        readers["target"] = (
+            j,
+            NumberColumn(table, j, known) if amounts else LabelColumn(table, j, source.info.columns[j]),
+        )
     if spec.weight is not None and (not test or spec.weight in table.names):
         j = position(spec.weight, "weight")
         readers["weight"] = j, NumberColumn(table, j, known)
@@ -210,10 +227,14 @@ def _with_answers(examples: Examples, y: np.ndarray, spec: JobSpec, whole: bool)
     if spec.task == "regression":
         if y.dtype.kind in "OU" and not set(map(type, y)) <= {int, float}:
             row = next(i for i, answer in enumerate(y) if type(answer) not in (int, float))
-            raise InputError(f"{spec.estimator} predicts numbers, and the target of row {row} is {quote(y.item(row))}")
+            raise InputError(
+                f"{spec.estimator} predicts numbers, and the target of row {row} is {quote(y.item(row))}"
+            )
         y = y.astype(np.float64)
     else:
-        y = (y.astype(np.int64) if whole and np.all(y % 1 == 0) and np.all(np.abs(y) < 2**53) else y).astype(object)
+        y = (y.astype(np.int64) if whole and np.all(y % 1 == 0) and np.all(np.abs(y) < 2**53) else y).astype(
+            object
+        )
     examples = replace(examples, y=y)
     return examples if present.all() else examples.take(np.flatnonzero(present))
 

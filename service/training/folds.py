@@ -18,5 +18,7 @@ def split(examples: Examples, folds: int, seed: int) -> list[Split]:
         splits = list(KFold(folds, shuffle=True, random_state=seed).split(rows))
     else:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # of a class with few rows
-            splits = list(StratifiedKFold(folds, shuffle=True, random_state=seed).split(rows, examples.y[rows]))
+            splits = list(
+                StratifiedKFold(folds, shuffle=True, random_state=seed).split(rows, examples.y[rows])
+            )
     return [(rows[train], rows[test]) for train, test in splits]

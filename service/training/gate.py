@@ -13,7 +13,9 @@ from svmcore.errors import InputError
 from svmcore.model import Model
 
 
-def judge(spec: JobSpec, score: float | None, test: Source | None, settings: Settings, notes: Notes) -> dict[str, Any]:
+def judge(
+    spec: JobSpec, score: float | None, test: Source | None, settings: Settings, notes: Notes
+) -> dict[str, Any]:
     assert spec.gate
     verdict: dict[str, Any] = {"metric": spec.metric, "score": score, "min_score": spec.gate.min_score}
     bars = {} if spec.gate.min_score is None else {"the gate's min_score": spec.gate.min_score}

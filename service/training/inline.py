@@ -35,7 +35,7 @@ class Inline:
 
     def __init__(self, body: bytes, data: Table | Matrices, text: bytes) -> None:
         self._body = body
-        self._data = data
+        self._data: Any = data
         self._blocks: list[Any] = list(data.blocks)
         with self.open() as opened:
             self.info = InlineInfo(**dict(describe(opened)), sha256=hashlib.sha256(text).hexdigest())
@@ -52,13 +52,15 @@ class Inline:
 def read_request(body: bytes, settings: Settings) -> tuple[JobSpec, Inline | None]:
     document = parse_lazily(body)
     fields = {key: plain(document[key]) if key != "data" else document[key] for key in document}
-    lazy = fields.get("data")
+    lazy: Any = fields.get("data")
     rows = lazy.get("X") if isinstance(lazy, simdjson.Object) else None
     if not isinstance(rows, simdjson.Array):
         request = parse(JobRequest, fields | {"data": plain(lazy)})
         return _without_data(request), None
     Limits(settings).check_rows(len(rows))
-    request = parse(JobRequest, fields | {"data": {key: [] if key == "X" else plain(lazy[key]) for key in lazy}})
+    request = parse(
+        JobRequest, fields | {"data": {key: [] if key == "X" else plain(lazy[key]) for key in lazy}}
+    )
     assert request.data is not None
     _check_vectors(request.data, len(rows))
     spec, text = _without_data(request), rows.mini

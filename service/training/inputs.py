@@ -8,7 +8,12 @@ from svmcore.errors import InputError
 from svmcore.features.schema import Column, ColumnType, Schema
 from svmcore.features.text import quote
 
-_TYPES: dict[str, ColumnType] = {"number": "number", "category": "category", "boolean": "category", "date": "date"}
+_TYPES: dict[str, ColumnType] = {
+    "number": "number",
+    "category": "category",
+    "boolean": "category",
+    "date": "date",
+}
 _SPELLINGS = {"point": ".", "comma": ",", "dmy": "%d", "mdy": "%m"}
 _REASONS = {
     "identifier": "it looks like an identifier: most rows have a value of their own",
@@ -50,7 +55,7 @@ def choose_inputs(spec: JobSpec, data: Description) -> Choice:
             columns.append(Column(name, _TYPES[kind], spelling=spelling or _declared_spelling(spec, name)))
     if not columns:
         reasons = "; ".join(f"{quote(name)}: {reason}" for name, reason in list(left_out.items())[:5])
-        raise InputError(f'no column is left to learn from ({reasons or "there is no other"}). "types" overrides a guess')
+        raise InputError(f'no column is left to learn from ({reasons or "none"}); "types" overrides a guess')
     ordered = {name: left_out[name] for name in candidates if name in left_out}
     return Choice(Schema(tuple(columns), tuple(info.name for info in data.columns)), ordered)
 

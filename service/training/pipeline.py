@@ -90,11 +90,13 @@ def _warn_of_weakness(report: dict[str, Any], tuned: Tuned, notes: Notes) -> Non
     score, baseline = report["score"], report.get("baseline")
     if score is not None and baseline is not None and score <= baseline:
         notes.warnings.append(
-            f"The model does not beat always answering {quote(report['baseline_answer'])}: its {report['metric']} "
-            f"is {score:.4g}, against {baseline:.4g}. Scaling and tuning may help."
+            f"The model does not beat always answering {quote(report['baseline_answer'])}: its "
+            f"{report['metric']} is {score:.4g}, against {baseline:.4g}. Scaling and tuning may help."
         )
     if tuned.report and (skipped := sum(row.count(None) for row in tuned.report["scores"])):
-        notes.warnings.append(f"The solver stopped short at {skipped} points of the grid, which were skipped.")
+        notes.warnings.append(
+            f"The solver stopped short at {skipped} points of the grid, which were skipped."
+        )
 
 
 def _manifest(job: Submission, recipe: Recipe, examples: Examples, tuned: Tuned) -> dict[str, Any]:

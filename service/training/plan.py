@@ -2,7 +2,6 @@
 
 from typing import Any, get_args
 
-
 from service.limits import Limits, over_limit
 from service.registry import Registry
 from service.schemas import parse
@@ -72,13 +71,19 @@ def _inherit(spec: JobSpec, data: Description, settings: Settings) -> JobSpec:
         update["types"] = {c.name: _type_name(c) for c in kept if spec.inputs is None} | spec.types
         update["inputs"] = spec.inputs or [c.name for c in kept] + list(spec.types)
     elif data.features != model.n_inputs and data.nonzeros is None:
-        raise InputError(f"like: {quote(spec.like)} takes {model.n_inputs} numbers, and this data does not have them")
+        raise InputError(
+            f"like: {quote(spec.like)} takes {model.n_inputs} numbers, and this data does not have them"
+        )
     own, tune = spec.params.given(), update.get("tune")
     if tune:
         update["tune"] = tune.model_copy(update=dict.fromkeys(own.keys() & {"C", "gamma"}))
     usable = Params.names_for(spec.estimator or before.estimator or "SVC")
     if spec.tune:
-        usable -= {name for name in ("C", "gamma") if getattr(spec.tune, name) or not (spec.tune.C or spec.tune.gamma)}
+        usable -= {
+            name
+            for name in ("C", "gamma")
+            if getattr(spec.tune, name) or not (spec.tune.C or spec.tune.gamma)
+        }
     update["params"] = Params(**{k: v for k, v in before.params.given().items() if k in usable} | own)
     return spec.model_copy(update=update)
 
@@ -111,7 +116,9 @@ def _check_matrix(spec: JobSpec, data: Description) -> None:
         if getattr(spec, field) not in (None, [], {}):
             raise InputError(f"{field}: applies to tables with named columns, and this data is a matrix")
     if spec.target not in (None, LABEL, "y", "y_train"):
-        raise InputError(f"target: this data is a matrix with labels of its own; leave {quote(spec.target)} out")
+        raise InputError(
+            f"target: this data is a matrix with labels of its own; leave {quote(spec.target)} out"
+        )
     if not data.features:
         raise InputError("the data has no features")
 
@@ -152,7 +159,9 @@ def _check_target(spec: JobSpec, data: Description, target: ColumnInfo | None, s
     if target.problem and target.name not in spec.types:
         raise InputError(f"target: {target.problem}")
     if spec.task == "classification" and target.distinct == 1 and data.features is None:
-        raise InputError(f"target: the column {quote(target.name)} has only 1 class; a classifier needs at least two")
+        raise InputError(
+            f"target: the column {quote(target.name)} has only 1 class; a classifier needs at least two"
+        )
     if spec.task == "classification" and (target.distinct or MOST_DISTINCT) > settings.max_classes:
         classes = target.distinct or f"over {MOST_DISTINCT}"
         raise over_limit(f"the target has {classes} classes (for amounts, use SVR)", settings, "max_classes")
@@ -173,8 +182,8 @@ def _check_params(spec: JobSpec, data: Description) -> None:
             raise InputError('scale: kernel values are not scaled; give "none" or leave it out')
         if data.features != data.rows or data.nonzeros is not None:
             raise InputError(
-                "params.kernel: a precomputed kernel is a dense, square matrix, with each row's kernel values "
-                f"against all {data.rows} training rows"
+                "params.kernel: a precomputed kernel is a dense, square matrix, with each row's kernel "
+                f"values against all {data.rows} training rows"
             )
     if spec.tune is None:
         return

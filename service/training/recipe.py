@@ -29,7 +29,9 @@ class Recipe:
         estimator = self.estimator(examples).set_params(**tuned)
         y = target.encode(examples.y) if target and examples.y is not None else None
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            machine = estimator.fit(features.apply(examples.values), y, sample_weight=examples.weights).machine_
+            machine = estimator.fit(
+                features.apply(examples.values), y, sample_weight=examples.weights
+            ).machine_
         if not machine.converged:
             raise ServiceError(422, "not_converged", f"The solver stopped short. {machine.shortfall}")
         return Model(machine, self.schema, features, target)
@@ -43,7 +45,9 @@ class Recipe:
         name = None if self.spec.target is None else str(self.spec.target)
         if examples.y is None:
             return features, None
-        return features, Target(name, examples.labels) if examples.labels else Target.fit_numbers(name, examples.y, scale)
+        return features, Target(name, examples.labels) if examples.labels else Target.fit_numbers(
+            name, examples.y, scale
+        )
 
     def estimator(self, examples: Examples) -> Any:
         params = self.spec.params.given()

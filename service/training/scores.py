@@ -33,7 +33,9 @@ class Answers(NamedTuple):
         if machine.classes is not None:
             values = machine.decision_function(rows, "ovr")
             confidence[:] = -np.abs(values).max() - 1  # for a class that this model never saw
-            confidence[:, machine.classes] = np.column_stack([-values, values]) if values.ndim == 1 else values
+            confidence[:, machine.classes] = (
+                np.column_stack([-values, values]) if values.ndim == 1 else values
+            )
         elif model.target:
             predicted = model.target.decode(predicted)
         return cls(np.ones(n) if examples.y is None else examples.y, predicted, weights, confidence)
@@ -74,7 +76,10 @@ def describe_numbers(answers: Answers) -> dict[str, Any]:
         "r2": found["r2"],
         "mae": mae and -mae,
         "rmse": rmse and -rmse,
-        "residuals": {"actual": answers.truth[shown].tolist(), "predicted": answers.predicted[shown].tolist()},
+        "residuals": {
+            "actual": answers.truth[shown].tolist(),
+            "predicted": answers.predicted[shown].tolist(),
+        },
     }
 
 

@@ -10,9 +10,12 @@ from svmcore.features.transform import Scale
 
 EstimatorName = Literal["SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM"]
 ClassMetric = Literal[
-    "accuracy", "balanced_accuracy", "f1_macro", "f1_weighted", "f1", "precision", "recall", "roc_auc", "average_precision"
+    "accuracy", "balanced_accuracy", "f1_macro", "f1_weighted",
+    "f1", "precision", "recall", "roc_auc", "average_precision"
 ]  # fmt: skip
-NumberMetric = Literal["r2", "neg_mean_absolute_error", "neg_mean_squared_error", "neg_root_mean_squared_error"]
+NumberMetric = Literal[
+    "r2", "neg_mean_absolute_error", "neg_mean_squared_error", "neg_root_mean_squared_error"
+]
 Metric = Literal[ClassMetric, NumberMetric]
 TypeName = Literal[
     "number", "number:point", "number:comma", "category", "date", "date:dmy", "date:mdy", "identifier", "text"
@@ -103,7 +106,9 @@ class Gate(Schema):
     """What a version must score to get its alias."""
 
     min_score: float | None = None
-    no_worse_than: str | None = Field(None, description="A version to compare with, on the job's test set.")
+    no_worse_than: str | None = Field(
+        default=None, description="A version to compare with, on the job's test set."
+    )
     metric: Metric | None = None
 
 
@@ -119,10 +124,10 @@ class JobSpec(Schema):
     test_dataset: str | None = None
     target: ColumnKey | None = None
     weight: ColumnKey | None = None
-    inputs: list[ColumnKey] | None = Field(None, description="The only columns to learn from.")
-    ignore: list[ColumnKey] = Field([])
-    types: dict[str, TypeName] = Field({})
-    like: str | None = Field(None, description="A version whose columns and settings are taken.")
+    inputs: list[ColumnKey] | None = Field(default=None, description="The only columns to learn from.")
+    ignore: list[ColumnKey] = Field(default=[])
+    types: dict[str, TypeName] = Field(default={})
+    like: str | None = Field(default=None, description="A version whose columns and settings are taken.")
     estimator: EstimatorName | None = None
     params: Params = Params()
     scale: Scale | None = None
@@ -157,7 +162,7 @@ class InlineData(Schema):
     y: list[Any] | None = None
     sample_weight: list[Any] | None = None
     n_features: Annotated[int, Field(ge=1, lt=2**31)] | None = Field(
-        None, description="The width of sparse rows; by default, what their largest index needs."
+        default=None, description="The width of sparse rows; by default, what their largest index needs."
     )
 
 

@@ -38,7 +38,9 @@ class Submission:
     @property
     def test_source(self) -> Source | None:
         """An .npz file may bring test rows of its own."""
-        return self.test_dataset or (self.source if self.spec.evaluate and self.source.info.test_rows else None)
+        return self.test_dataset or (
+            self.source if self.spec.evaluate and self.source.info.test_rows else None
+        )
 
     def store(self, folder: Path) -> None:
         self.source.keep_in(folder / _TRAINING)

@@ -11,7 +11,11 @@ from service.training.plan import tunable
 from service.training.recipe import Recipe
 from service.training.spec import Tune
 
-_POWERS_OF_UNIT = {"neg_mean_absolute_error": 1, "neg_root_mean_squared_error": 1, "neg_mean_squared_error": 2}
+_POWERS_OF_UNIT = {
+    "neg_mean_absolute_error": 1,
+    "neg_root_mean_squared_error": 1,
+    "neg_mean_squared_error": 2,
+}
 
 
 class Tuned(NamedTuple):
@@ -30,8 +34,13 @@ def tune(recipe: Recipe, examples: Examples, cluster: str | None) -> Tuned:
     for rows in split(examples, spec.tune.cv, spec.seed):
         train, test = recipe.sides(examples, rows)
         features, target = recipe.fit_steps(train)
-        assert target and train.y is not None and test.y is not None
-        sides = features.apply(train.values), target.encode(train.y), features.apply(test.values), target.encode(test.y)
+        assert target
+        sides = (
+            features.apply(train.values),
+            target.encode(train.y),
+            features.apply(test.values),
+            target.encode(test.y),
+        )
         folds.append(Fold(rows[0], *sides, train.weights, test.weights))
         units.append(target.spread)
     estimator = recipe.estimator(examples)
@@ -39,7 +48,9 @@ def tune(recipe: Recipe, examples: Examples, cluster: str | None) -> Tuned:
         estimator.set_params(probability=False)
     searched = _searched(spec.tune, tunable(spec))
     Cs, gammas = (
-        getattr(spec.tune, name) if name in searched or not hasattr(estimator, name) else [getattr(estimator, name)]
+        getattr(spec.tune, name)
+        if name in searched or not hasattr(estimator, name)
+        else [getattr(estimator, name)]
         for name in ("C", "gamma")
     )
     metric = spec.tune.metric or spec.metric
@@ -54,7 +65,7 @@ def tune(recipe: Recipe, examples: Examples, cluster: str | None) -> Tuned:
         "folds": spec.tune.cv,
         "rows": len(examples.weighty_rows),
         **{name: list(map(float, axes[name])) if name in searched else None for name in axes},
-        "scores": np.where(np.isnan(scores), None, scores).tolist(),  # type: ignore[call-overload]
+        "scores": [[None if np.isnan(score) else score for score in row] for row in scores.tolist()],
         "best_params": best,
         "best_score": float(scores[place]),
     }

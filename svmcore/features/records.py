@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import chain
 from numbers import Integral, Real
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -13,7 +13,7 @@ from svmcore.errors import InputError
 from svmcore.features.schema import UNSEEN, Column, Schema
 from svmcore.features.text import quote, quote_some, suggest
 
-Matrix = np.ndarray | sparse.csr_array
+Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
 _PLAIN = {int, float, type(None)}
 _SPARSE_KEYS = {"indices", "values"}

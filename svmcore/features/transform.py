@@ -76,6 +76,17 @@ class Features:
             data = values.data * self.factor[values.indices]
         return sparse.csr_array((data, values.indices, values.indptr), shape=values.shape)
 
+    def count_outside(self, values: Matrix) -> np.ndarray:
+        """For each input, its values beyond the training range, as an unseen category is."""
+        if isinstance(values, np.ndarray):
+            return np.count_nonzero((values < self.low) | (values > self.high), axis=0)
+        columns = values.indices
+        beyond = (values.data < self.low[columns]) | (values.data > self.high[columns])
+        zeros = values.shape[0] - np.bincount(columns, minlength=self.n_inputs)
+        return np.bincount(columns[beyond], minlength=self.n_inputs) + zeros * (
+            (self.low > 0) | (self.high < 0)
+        )
+
     def to_arrays(self) -> dict[str, np.ndarray]:
         arrays = {name: getattr(self, name) for name in ("low", "high", "center", "factor")}
         if self.encoding:
@@ -91,7 +102,8 @@ class Features:
         self = cls(arrays["low"], arrays["high"], encoding, arrays.get("center"), arrays.get("factor"))
         n_inputs = len(schema.columns) if schema else self.n_inputs
         n_scaled = len(encoding.numeric) if encoding else n_inputs
-        for name, length in dict(low=n_inputs, high=n_inputs, center=n_scaled, factor=n_scaled).items():
+        lengths = {"low": n_inputs, "high": n_inputs, "center": n_scaled, "factor": n_scaled}
+        for name, length in lengths.items():
             if name in arrays and (arrays[name].shape, arrays[name].dtype) != ((length,), np.float64):
                 raise ValueError(f"the features' {name} is not {length} float64 numbers")
         if not all(np.isfinite(array).all() for array in arrays.values()):
