@@ -40,17 +40,20 @@ class Description(BaseModel):
     test_rows: int = Field(default=0, description="The rows of X_test in an .npz file.")
 
     def column(self, key: str | int, field: str) -> ColumnInfo:
-        """The column that the job's `field` names, by name or by position from 0."""
-        names = [column.name for column in self.columns]
-        position = find_name(key, names) if isinstance(key, str) else None
-        if position is None and (digits := str(key).removeprefix("-")).isdecimal() and len(digits) < 9:
-            position = int(key) if -len(names) <= int(key) < len(names) else None
-        if position is None:
-            raise InputError(
-                f"{field}: the data has no column {quote(key)}. Its columns, counted from 0 to "
-                f"{len(names) - 1}, are {quote_some(names, 30)}{suggest(str(key), names)}"
-            )
-        return self.columns[position]
+        return self.columns[find_column(key, [column.name for column in self.columns], field)]
+
+
+def find_column(key: str | int, names: list[str], field: str) -> int:
+    """The column that the user's `field` gives by name or by position: 0 is the first, and -1 the last."""
+    position = find_name(key, names) if isinstance(key, str) else None
+    if position is None and (digits := str(key).removeprefix("-")).isdecimal() and len(digits) < 9:
+        position = int(key) % len(names) if -len(names) <= int(key) < len(names) else None
+    if position is None:
+        raise InputError(
+            f"{field}: the data has no column {quote(key)}. Its columns, counted from 0 to "
+            f"{len(names) - 1}, are {quote_some(names, 30)}{suggest(str(key), names)}"
+        )
+    return position
 
 
 def find_name(name: str, names: list[str]) -> int | None:

@@ -55,7 +55,7 @@ def assess(
     spec: JobSpec, answers: Answers, labels: tuple[Label, ...] | None, training: Examples
 ) -> dict[str, Any]:
     """The scores, beside that of always giving the commonest (or the mean) training answer."""
-    if training.y is None:
+    if spec.task == "outlier":
         return {"outlier_share": float(np.average(answers.predicted < 0, weights=answers.weights))}
     if labels:
         guess: Any = np.bincount(training.y, training.weights).argmax()

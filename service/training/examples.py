@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -28,8 +28,8 @@ Source = Dataset | Inline
 @dataclass(frozen=True)
 class Examples:
     values: Matrix
-    y: np.ndarray | None
-    """Amounts, or positions among `labels`."""
+    y: np.ndarray
+    """Amounts, or positions among `labels`. All 1 where outliers are to be found."""
     weights: np.ndarray | None
     positions: np.ndarray
     """Where each row is in the file, from 0."""
@@ -45,7 +45,7 @@ class Examples:
     @property
     def most_folds(self) -> int:
         rows = self.weighty_rows
-        return most_folds(self.y[rows]) if self.labels and self.y is not None else len(rows) // 2
+        return most_folds(self.y[rows]) if self.labels else len(rows) // 2
 
     def check_folds(self, folds: int) -> None:
         if folds > self.most_folds:
@@ -53,8 +53,8 @@ class Examples:
 
     def take(self, rows: np.ndarray, columns: np.ndarray | None = None) -> Self:
         values = self.values[rows] if columns is None else self.values[np.ix_(rows, columns)]
-        y, weights = (None if vector is None else vector[rows] for vector in (self.y, self.weights))
-        return replace(self, values=values, y=y, weights=weights, positions=self.positions[rows])
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, values=values, y=self.y[rows], weights=weights, positions=self.positions[rows])
 
 
 @dataclass
@@ -80,10 +80,10 @@ def read_training_set(spec: JobSpec, source: Source, notes: Notes) -> tuple[Inpu
     notes.rows_without_target = info.rows - len(examples)
     if notes.rows_without_target and spec.precomputed:
         raise InputError("with a precomputed kernel, every row needs a label")
-    if spec.task == "classification" and examples.y is not None:
+    if spec.task == "classification":
         labels = distinct_labels(examples.y)
         examples = replace(examples, y=label_codes(examples.y, labels), labels=labels)
-        check_learnable(spec, labels, cast(np.ndarray, examples.y), examples.weights)
+        check_learnable(spec, labels, examples.y, examples.weights)
     if spec.tune:
         examples.check_folds(spec.tune.cv)
     values = examples.values
@@ -102,7 +102,7 @@ def read_test_set(
     """Labels that are not among `labels` are added after them."""
     try:
         examples = _read(spec, source, inputs, notes, test=True)
-        if labels is None or examples.y is None:
+        if labels is None:
             return examples
         codes = label_codes(examples.y, labels)
         unknown = distinct_labels(examples.y[codes < 0])
@@ -177,7 +177,8 @@ def _read(spec: JobSpec, source: Source, inputs: Inputs, notes: Notes, test: boo
         notes.warnings.append(
             f"{dropped} test values are of features that training never saw, and were left out."
         )
-    examples = Examples(values, None, None if w is None else w.astype(np.float64), np.arange(values.shape[0]))
+    n = values.shape[0]
+    examples = Examples(values, np.ones(n), None if w is None else w.astype(np.float64), np.arange(n))
     if spec.task != "outlier":
         if y is None:
             raise InputError("the data has no labels")

@@ -14,7 +14,7 @@ Split = tuple[np.ndarray, np.ndarray]
 def split(examples: Examples, folds: int, seed: int) -> list[Split]:
     """Rows that weigh nothing are on neither side."""
     rows = examples.weighty_rows
-    if examples.labels is None or examples.y is None:
+    if examples.labels is None:
         splits = list(KFold(folds, shuffle=True, random_state=seed).split(rows))
     else:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # of a class with few rows

@@ -27,7 +27,7 @@ class Recipe:
     def fit(self, examples: Examples, tuned: dict[str, float]) -> Model:
         features, target = self.fit_steps(examples)
         estimator = self.estimator(examples).set_params(**tuned)
-        y = target.encode(examples.y) if target and examples.y is not None else None
+        y = target.encode(examples.y) if target else None
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             machine = estimator.fit(
                 features.apply(examples.values), y, sample_weight=examples.weights
@@ -43,7 +43,7 @@ class Recipe:
         scale = self.spec.scale or "none"
         features = Features.fit(examples.values, self.schema, scale)
         name = None if self.spec.target is None else str(self.spec.target)
-        if examples.y is None:
+        if self.spec.task == "outlier":
             return features, None
         return features, Target(name, examples.labels) if examples.labels else Target.fit_numbers(
             name, examples.y, scale

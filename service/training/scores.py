@@ -38,7 +38,7 @@ class Answers(NamedTuple):
             )
         elif model.target:
             predicted = model.target.decode(predicted)
-        return cls(np.ones(n) if examples.y is None else examples.y, predicted, weights, confidence)
+        return cls(examples.y, predicted, weights, confidence)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:

@@ -9,6 +9,7 @@ from service.schemas import Schema
 from svmcore.features.transform import Scale
 
 EstimatorName = Literal["SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM"]
+KernelName = Literal["rbf", "linear", "poly", "sigmoid", "precomputed"]
 ClassMetric = Literal[
     "accuracy", "balanced_accuracy", "f1_macro", "f1_weighted",
     "f1", "precision", "recall", "roc_auc", "average_precision"
@@ -64,7 +65,7 @@ class Params(Schema):
     C: Annotated[Positive | Literal["inf"] | None, _must_be('a number above 0, or "inf"')] = None
     nu: Annotated[float, Field(gt=0, le=1)] | None = None
     epsilon: NotNegative | None = None
-    kernel: Literal["rbf", "linear", "poly", "sigmoid", "precomputed"] | None = None
+    kernel: KernelName | None = None
     gamma: Annotated[
         NotNegative | Literal["scale", "auto"] | None, _must_be('a number from 0 up, "scale" or "auto"')
     ] = None

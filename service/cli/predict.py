@@ -1,0 +1,114 @@
+"""`svmserve predict`."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from itertools import combinations
+from pathlib import Path
+from typing import IO, Any
+
+import click
+import numpy as np
+
+from service.cli.options import home_option, settings_from
+from service.cli.output import Output
+from service.cli.progress import progress_bar
+from service.limits import Limits
+from service.registry import Registry
+from service.scoring import Method, outputs_per_row, score
+from service.tables.blocks import Block, Matrices, Table
+from service.tables.description import find_column
+from service.tables.files import open_data
+from service.tables.reading import Batch, Inputs, batches
+from svmcore.errors import InputError
+from svmcore.features.records import Rows
+from svmcore.model import Model
+
+_MOST_VALUES = 2_000_000
+"""Scored at a time. A block of short lines can make far more, by its one-hot columns or its classes."""
+
+
+@click.command()
+@click.argument("ref", metavar="NAME")
+@click.argument("file", type=click.File("rb"))
+@click.option("--keep", multiple=True, metavar="COLUMN", help="Copy a column, such as an id, to the output.")
+@click.option("--probabilities", is_flag=True, help="Add a column for each class.")
+@click.option("--decision-values", is_flag=True, help="Add the decision values.")
+@click.option("--json", "as_json", is_flag=True, envvar="SVMSERVE_JSON", help="Print a JSON object a row.")
+@home_option
+def predict(
+    ref: str,
+    file: IO[bytes],
+    keep: tuple[str, ...],
+    probabilities: bool,
+    decision_values: bool,
+    as_json: bool,
+    home: Path | None,
+) -> None:
+    """Predict each row of FILE, of any length, as CSV on standard output. Needs no server.
+
+    NAME is a model, or NAME/versions/3 or NAME/versions/ALIAS. FILE may be - for standard input.
+
+    \b
+    Examples:
+      svmserve predict penguins new.csv > predictions.csv
+      zcat leads.csv.gz | svmserve predict churn - --keep id --probabilities
+    """
+    model = Registry(settings_from(home=home)).load(ref).model
+    wanted: dict[Method, bool] = {"predict": True, "predict_proba": probabilities, "decision_function": decision_values}
+    methods = [method for method in wanted if wanted[method]]
+    output, doubts = Output(as_json), Counter[str]()
+    size = os.fstat(file.fileno()).st_size if file.seekable() and file.name != "<stdin>" else 0
+    with (
+        open_data(file, Limits(), model.schema, test=True) as data,
+        progress_bar("Predicting", wanted=not sys.stdout.isatty()) as advance,
+    ):
+        kept = _positions(data, keep)
+        for batch in batches(data, Inputs.of(model)):
+            copied = _copy(batch, kept)
+            for part in _parts(model, batch.rows, methods):
+                rows = Rows(batch.rows.values[part])
+                columns = [(name, cells[part]) for name, cells in copied]
+                for method in methods:
+                    columns += answer_columns(method, score(model, method, rows).output, model.classes, model.shape)
+                output.write(columns)
+            doubts.update({f"rows have a category in {u.column!r}": len(u.rows) for u in batch.rows.unseen})
+            doubts["values are of features"] += batch.dropped
+            if size:
+                advance(file.tell() / size)
+    if not doubts:
+        raise InputError("the file has no rows of data")
+    for what, count in (+doubts).items():
+        click.echo(f"Warning: {count} {what} that training never saw.", err=True)
+
+
+def answer_columns(
+    method: Method, output: np.ndarray, classes: list[Any] | None, shape: str
+) -> list[tuple[str, list[Any]]]:
+    name = {"predict": "prediction", "predict_proba": "probability", "decision_function": "decision"}[method]
+    if output.ndim == 1:
+        return [(name, output.tolist())]
+    labels = list(map(str, classes or ()))
+    if method == "decision_function" and shape == "ovo":
+        labels = list(map("_vs_".join, combinations(labels, 2)))
+    return [(f"{name}_{label}", column) for label, column in zip(labels, output.T.tolist(), strict=True)]
+
+
+def _positions(data: Table | Matrices, keys: tuple[str, ...]) -> dict[str, int]:
+    if not isinstance(data, Table):
+        if keys:
+            raise InputError(f"--keep: {data.format} files have no columns to copy")
+        return {}
+    return {data.names[j]: j for j in (find_column(key, data.names, "--keep") for key in keys)}
+
+
+def _copy(batch: Batch, positions: dict[str, int]) -> list[tuple[str, list[Any]]]:
+    block = batch.block
+    return [(name, block.columns[j].to_pylist()) for name, j in positions.items() if isinstance(block, Block)]
+
+
+def _parts(model: Model, rows: Rows, methods: list[Method]) -> Iterator[slice]:
+    features = model.machine.n_features if model.features and model.features.needs_dense_rows else 0
+    step = _MOST_VALUES // (features + 10 * sum(outputs_per_row(model, method) for method in methods)) + 1
+    return (slice(start, start + step) for start in range(0, rows.shape[0], step))
