@@ -43,7 +43,7 @@ def client(open_client):
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    """One keyless gunicorn with two workers and a trainer, for all tests. Give your models their own names."""
+    """One keyless gunicorn with two workers and a trainer, for all tests: give each model its own name."""
     folder = tmp_path_factory.mktemp("server")
     with closing(Server(folder / "home", folder / "log")) as server:
         yield server

@@ -134,7 +134,9 @@ class Server(Process):
 
     def client(self):
         """A client with connections of its own. Loading no certificates saves 20 ms."""
-        return httpx.Client(base_url=self.url, headers=self._headers, timeout=120, trust_env=False, verify=False)
+        return httpx.Client(
+            base_url=self.url, headers=self._headers, timeout=120, trust_env=False, verify=False
+        )
 
     def reconnect(self):
         self.http.close()
@@ -203,5 +205,8 @@ def quick_job(model, seed=0, width=2, **fields):
 def slow_job(model, rows=40_000, **fields):
     """Random labels, which take about a second at 10,000 rows and minutes at the default size."""
     generator = np.random.default_rng(0)
-    data = {"X": generator.normal(size=(rows, 8)).round(2).tolist(), "y": generator.integers(2, size=rows).tolist()}
+    data = {
+        "X": generator.normal(size=(rows, 8)).round(2).tolist(),
+        "y": generator.integers(2, size=rows).tolist(),
+    }
     return {"model": model, "data": data, "params": {"C": 100}, "evaluate": False} | fields

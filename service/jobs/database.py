@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
-from dbos.error import DBOSInitializationError
+from dbos import error as dbos_errors
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
@@ -49,7 +49,7 @@ def connect(settings: Settings) -> DBOSClient:
 def reporting_outages() -> Iterator[None]:
     try:
         yield
-    except (SQLAlchemyError, DBOSInitializationError) as error:
+    except (SQLAlchemyError, dbos_errors.DBOSInitializationError) as error:
         cause = str(getattr(error, "orig", error)).partition("\n")[0]
         if "disk is full" in cause or "No space left" in cause:
             raise disk_full() from error

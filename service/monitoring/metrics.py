@@ -50,9 +50,7 @@ class RequestMetrics:
     def collect(self) -> Iterator[Metric]:
         where = ["route", "model", "version"]
         requests = CounterMetricFamily("svmserve_requests", "Requests answered.", labels=[*where, "status"])
-        errors = CounterMetricFamily(
-            "svmserve_errors", "Requests refused.", labels=[*where, "code"]
-        )
+        errors = CounterMetricFamily("svmserve_errors", "Requests refused.", labels=[*where, "code"])
         rows = CounterMetricFamily("svmserve_rows", "Rows scored.", labels=where)
         latency = HistogramMetricFamily("svmserve_request_seconds", "Time to an answer.", labels=where)
         by_status: Counter[tuple[str, ...]] = Counter()

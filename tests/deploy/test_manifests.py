@@ -13,7 +13,9 @@ KUBERNETES = list(yaml.safe_load_all((ROOT / "deploy/kubernetes.yaml").read_text
 COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 
 
-@pytest.mark.parametrize("manifest", KUBERNETES, ids=lambda each: f"{each['kind']}-{each['metadata']['name']}")
+@pytest.mark.parametrize(
+    "manifest", KUBERNETES, ids=lambda each: f"{each['kind']}-{each['metadata']['name']}"
+)
 def test_the_kubernetes_manifests_fit_their_schemas(manifest):
     kubernetes_validate.validate(manifest, "1.34", strict=True)
     with pytest.raises(kubernetes_validate.ValidationError):
@@ -30,8 +32,12 @@ def test_every_container_runs_a_command_that_exists():
 
 
 def test_every_variable_is_a_setting():
-    text = "".join((ROOT / name).read_text() for name in ("deploy/kubernetes.yaml", "docker-compose.yml", "Dockerfile"))
-    assert {name.lower() for name in re.findall(r"SVMSERVE_(\w+)", text)} - set(Settings.model_fields) == {"cache_dir"}
+    text = "".join(
+        (ROOT / name).read_text() for name in ("deploy/kubernetes.yaml", "docker-compose.yml", "Dockerfile")
+    )
+    assert {name.lower() for name in re.findall(r"SVMSERVE_(\w+)", text)} - set(Settings.model_fields) == {
+        "cache_dir"
+    }
 
 
 def test_compose_publishes_ports_on_loopback_alone():

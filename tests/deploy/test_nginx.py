@@ -41,14 +41,19 @@ def behind_nginx(server, folder):
 
 def test_the_service_works_under_a_root_path(start, tmp_path):
     server = start("serve", "--root-path", "/svm", admin_keys="secret")
-    np.savez(file := io.BytesIO(), X=np.random.default_rng(0).random((100_000, 125)), y=np.arange(100_000) % 2)
+    np.savez(
+        file := io.BytesIO(), X=np.random.default_rng(0).random((100_000, 125)), y=np.arange(100_000) % 2
+    )
     with behind_nginx(server, tmp_path) as client:
         assert client.get("/svm/readyz").status_code == 200
         assert client.post("/svm/v1/datasets", content=bytes(5_000_000)).status_code == 401
         client.headers["Authorization"] = "Bearer secret"
         uploaded = client.post("/svm/v1/datasets", content=file.getvalue())  # 100 MB
         described = client.get(uploaded.headers["Location"]).json()
-        assert (described["rows"], described["sha256"]) == (100_000, hashlib.sha256(file.getvalue()).hexdigest())
+        assert (described["rows"], described["sha256"]) == (
+            100_000,
+            hashlib.sha256(file.getvalue()).hexdigest(),
+        )
         location = client.post("/svm/v1/jobs", json=quick_job("m")).headers["Location"]
         eventually(lambda: client.get(location).json()["state"] == "succeeded")
         answer = client.post("/svm/v1/models/m:predict", json={"instances": [[4, 4]]})

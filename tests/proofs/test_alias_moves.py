@@ -39,8 +39,13 @@ def test_every_answer_is_right_for_the_version_that_it_names(server, full):
         alias = {"version": None}
         for move in range(moves):
             version, canary = choose.sample(sorted(right.keys() - {alias["version"]}), 2)
-            body = {"version": version, "canary": {"version": canary, "weight": 0.5} if move % 5 == 2 else None}
-            moved = server.http.post(f"{ALIAS}:rollback") if move % 5 == 4 else server.http.put(ALIAS, json=body)
+            body = {
+                "version": version,
+                "canary": {"version": canary, "weight": 0.5} if move % 5 == 2 else None,
+            }
+            moved = (
+                server.http.post(f"{ALIAS}:rollback") if move % 5 == 4 else server.http.put(ALIAS, json=body)
+            )
             alias = moved.raise_for_status().json()
             allowed = {alias["version"], (alias["canary"] or alias)["version"]}
             assert {ask(witness) for witness in witnesses * (5 if full else 1)} <= allowed

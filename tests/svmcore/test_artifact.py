@@ -53,7 +53,9 @@ def test_arrays_are_aligned_read_only_views_of_the_mapped_file(tmp_path):
 def test_a_loaded_model_keeps_no_copy_of_its_arrays(tmp_path, saved):
     artifact.load(saved)
     generator = np.random.default_rng(0)
-    artifact.save(svmcore.SVC().fit(generator.normal(size=(1000, 500)), np.arange(1000) % 2), tmp_path / "big")
+    artifact.save(
+        svmcore.SVC().fit(generator.normal(size=(1000, 500)), np.arange(1000) % 2), tmp_path / "big"
+    )
     tracemalloc.start()
     model = artifact.load(tmp_path / "big")
     kept, _ = tracemalloc.get_traced_memory()
@@ -98,7 +100,14 @@ def test_another_programs_safetensors_file_is_refused(tmp_path):
 
 @pytest.mark.parametrize(
     "change",
-    [{"data_offsets": [0, 10**9]}, {"data_offsets": [-64, 0]}, {"data_offsets": [4, 68]}, {"shape": [-1]}, {"shape": [9]}, {"dtype": "O"}],
+    [
+        {"data_offsets": [0, 10**9]},
+        {"data_offsets": [-64, 0]},
+        {"data_offsets": [4, 68]},
+        {"shape": [-1]},
+        {"shape": [9]},
+        {"dtype": "O"},
+    ],
 )
 def test_an_array_that_does_not_fit_is_refused_despite_a_right_checksum(tmp_path, change):
     tensorfile.write(path := tmp_path / "file", {"room": " " * 100}, {"a": np.ones(8)})
@@ -107,7 +116,9 @@ def test_an_array_that_does_not_fit_is_refused_despite_a_right_checksum(tmp_path
     entries = json.loads(content[8 : 8 + length])
     entries["a"] |= change
     entries["__metadata__"]["model"] = "{}"
-    path.write_bytes(resealed(content[:8] + json.dumps(entries).encode().ljust(length) + content[8 + length :]))
+    path.write_bytes(
+        resealed(content[:8] + json.dumps(entries).encode().ljust(length) + content[8 + length :])
+    )
     with pytest.raises(ArtifactError, match="'a' does not fit"):
         tensorfile.read(path)
 

@@ -19,7 +19,9 @@ def file(tmp_path):
 
 def test_an_uploaded_artifact_serves_and_downloads_unchanged(client, file):
     raw = client.post("/v1/models/m/versions", data=file.read_bytes())
-    form = client.post("/v1/models/m/versions?alias=live", data={"file": (io.BytesIO(file.read_bytes()), "f")})
+    form = client.post(
+        "/v1/models/m/versions?alias=live", data={"file": (io.BytesIO(file.read_bytes()), "f")}
+    )
     assert (raw.status_code, raw.json["version"], form.json["version"]) == (201, 1, 2)
     assert raw.headers["Location"] == "/v1/models/m/versions/1"
     answer = client.post("/v1/models/m/versions/live:predict", json=ROWS).json
@@ -72,7 +74,9 @@ def test_a_deleted_version_stops_serving_and_its_number_is_not_reused(client, re
     assert registry.publish("m", small_model()) == 3
 
 
-@pytest.mark.parametrize(("file", "named"), [("1/model.safetensors", "Version 1 of 'bad'"), ("index.json", "'bad'")])
+@pytest.mark.parametrize(
+    ("file", "named"), [("1/model.safetensors", "Version 1 of 'bad'"), ("index.json", "'bad'")]
+)
 def test_a_damaged_model_is_refused_by_name_and_the_others_serve(client, registry, home, file, named):
     for name in ("bad", "good"):
         registry.publish(name, small_model())

@@ -25,7 +25,10 @@ def test_counts_are_right_across_workers_and_their_restarts(start, registry):
             assert fresh.post("/v1/models/m:predict", json={"instances": [[0]]}).status_code == 400
 
     send(40)
-    for end_workers in (lambda old: [w.kill() for w in old], lambda _: server.popen.send_signal(signal.SIGHUP)):
+    for end_workers in (
+        lambda old: [w.kill() for w in old],
+        lambda _: server.popen.send_signal(signal.SIGHUP),
+    ):
         end_workers(old := server.serving_workers())
         eventually(lambda old=old: not any(map(is_alive, old)))
         send(30)

@@ -57,7 +57,9 @@ def test_cancelling_ends_the_work_and_publishes_nothing(server):
 
 def test_a_version_that_fails_its_gate_is_a_candidate(server):
     server.train(quick_job("gated", alias="production", gate={"min_score": 0.9}))
-    noise = slow_job("gated", rows=200, alias="production", gate={"min_score": 0.9}, evaluate=True, force=True)
+    noise = slow_job(
+        "gated", rows=200, alias="production", gate={"min_score": 0.9}, evaluate=True, force=True
+    )
     job = server.train(noise)
     assert (job["version"], job["candidate"]) == (2, True)
     assert "0.9" in job["reason"]
@@ -153,7 +155,9 @@ def locked_queue(server):
 @pytest.fixture
 def small_disk(home):
     home.mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", home], capture_output=True).returncode:
+    if subprocess.run(
+        ["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", home], capture_output=True
+    ).returncode:
         pytest.skip("mounting a small file system needs root on Linux")
     yield home
     subprocess.run(["umount", "--lazy", home], check=True)

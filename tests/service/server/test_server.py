@@ -88,7 +88,9 @@ def test_pipelined_requests_and_expect_continue_are_answered(serve):
     with serve().connect() as connection, connection.makefile("rb") as answers:
         connection.sendall((HEAD % len(BODY)).replace(b"Host", b"Expect: 100-continue\r\nHost"))
         assert answers.readline() == b"HTTP/1.1 100 Continue\r\n"
-        connection.sendall(BODY + REQUEST.replace(b"m:", b"x:") + REQUEST.replace(b"Host", b"Connection: close\r\nHost"))
+        connection.sendall(
+            BODY + REQUEST.replace(b"m:", b"x:") + REQUEST.replace(b"Host", b"Connection: close\r\nHost")
+        )
         assert [line[9:12] for line in answers if line.startswith(b"HTTP/")] == [b"200", b"404", b"200"]
 
 
@@ -123,7 +125,9 @@ def test_a_first_start_keeps_a_key_and_prints_a_request_that_works(start, home, 
     program("curl")
     (tmp_path / "service.py").write_text("raise SystemExit('the user has a module named like ours')")
     server = start("serve", "--demo", "--create-key")
-    command = eventually(lambda: [line for line in server.log.read_text().split("\n") if line[:4] == "curl"])[0]
+    command = eventually(lambda: [line for line in server.log.read_text().split("\n") if line[:4] == "curl"])[
+        0
+    ]
     printed = subprocess.run(f"{command} --noproxy '*'", shell=True, capture_output=True, check=True).stdout
     assert json.loads(printed) == {"predictions": ["versicolor"], "model": "demo", "version": 1}
     key = (home / "admin.key").read_text().strip()
@@ -144,7 +148,9 @@ def test_a_start_that_cannot_work_says_why(server, home):
         ("--port 0", {"database_url": "mysql://user:hunter2@localhost/db"}, "SVMSERVE_DATABASE_URL"),
     ):
         command = [sys.executable, "-m", "service", "serve", "--home", home, *shlex.split(arguments)]
-        done = subprocess.run(command, env=environment(**settings), capture_output=True, text=True, timeout=60)
+        done = subprocess.run(
+            command, env=environment(**settings), capture_output=True, text=True, timeout=60
+        )
         assert done.returncode
         assert cause in done.stderr
         assert "Traceback" not in done.stderr
