@@ -1,0 +1,74 @@
+"""MLflow's and SageMaker's routes. They name no model, so the setting `default_model` or a prefix does."""
+
+from flask import Blueprint, Response
+from werkzeug.datastructures import MIMEAccept
+from werkzeug.http import parse_accept_header
+
+from service.access import Role
+from service.api import answers
+from service.api.context import Call, allow, answer, current
+from service.api.operations import CSV, JSON, NPY, documented
+from service.errors import ServiceError
+from service.protocols.invocations import (
+    Invocation,
+    InvocationParams,
+    read_invocation,
+    read_npy,
+    write_csv,
+    write_npy,
+)
+from service.rows import read_csv
+from service.scoring import score
+
+blueprint = Blueprint("invocations", __name__)
+
+_USUAL = InvocationParams()
+_WRITERS = {CSV: write_csv, NPY: write_npy}
+
+
+@blueprint.get("/ping")
+@blueprint.get("/health")
+@allow(Role.ANYONE)
+@documented("Whether /invocations can answer", answers.Status)
+def ping() -> Response:
+    call = current.get()
+    if ref := call.settings.default_model:
+        try:
+            call.registry.load(ref)
+        except ServiceError as error:  # whose text is not for callers with no key
+            raise ServiceError(503, "not_ready", "The default model cannot be loaded.") from error
+    return answer({"status": "ready"})
+
+
+@blueprint.post("/invocations")
+@blueprint.post("/v1/models/<ref:ref>/invocations")
+@allow(Role.PREDICT)
+@documented("Score rows as MLflow and SageMaker do", answers.Predictions, body=Invocation, takes=[CSV, NPY], gives=[CSV, NPY])
+def invoke(ref: str | None = None) -> Response:
+    call = current.get()
+    body = call.body()
+    served = call.load(ref or call.settings.default_model or _only_model(call))
+    given, params = call.environ.get("CONTENT_TYPE", "").lower(), None
+    if given.startswith(CSV):
+        rows = read_csv(body, served.model, call.settings)
+    elif given.startswith(NPY):
+        rows = read_npy(body)
+    else:
+        rows, params = read_invocation(body, served.model, call.settings)
+    params = params or _USUAL
+    scored = score(served.model, params.method, rows, call.settings, params.decision_function_shape, call.threads)
+    call.observe(scored.rows, scored.output if params.method == "predict" else None)
+    accepted = call.environ.get("HTTP_ACCEPT", "*/*")
+    if accepted not in ("*/*", JSON):
+        wanted = parse_accept_header(accepted, MIMEAccept).best_match([JSON, *_WRITERS])
+        if wanted in _WRITERS:
+            return Response(_WRITERS[wanted](scored.output), mimetype=wanted)
+    return answer(scored.as_json("predictions", served))
+
+
+def _only_model(call: Call) -> str:
+    names = call.registry.names()
+    if len(names) != 1:
+        cure = "Start the service with --default-model, or post to /v1/models/NAME/invocations."
+        raise ServiceError(404, "no_default_model", f"There is not exactly one model to choose. {cure}")
+    return names[0]

@@ -1,0 +1,123 @@
+"""What MLflow's and SageMaker's clients post to /invocations, and the answers that SageMaker's may ask for."""
+
+import csv
+import io
+import math
+from typing import Any, Self
+
+import numpy as np
+import simdjson
+from pydantic import Field, model_validator
+
+from service.jsonrows import number_matrix, parse_lazily, plain
+from service.protocols.frames import from_columns, from_rows, with_missing
+from service.schemas import Schema, parse
+from service.scoring import Method, check_size
+from service.settings import Settings
+from svmcore.errors import InputError
+from svmcore.features.records import is_sparse_row
+from svmcore.model import Model, Shape
+
+_FORMS = ("dataframe_split", "dataframe_records", "instances", "inputs")
+
+
+class SplitFrame(Schema):
+    """pandas' `to_dict(orient="split")`."""
+
+    columns: list[str | int] | None = None
+    index: list[Any] | None = None
+    data: list[Any]
+
+
+class InvocationParams(Schema):
+    method: Method = "predict"
+    decision_function_shape: Shape | None = None
+
+
+class Invocation(Schema):
+    """Exactly one of the four forms of rows."""
+
+    dataframe_split: SplitFrame | None = None
+    dataframe_records: list[Any] | None = None
+    instances: list[Any] | dict[str, Any] | None = Field(None, description="Rows, or columns by name.")
+    inputs: list[Any] | dict[str, Any] | None = Field(None, description="The same as `instances`.")
+    params: InvocationParams | None = None
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        if sum(getattr(self, form) is not None for form in _FORMS) != 1:
+            raise ValueError(f"send exactly one of {', '.join(_FORMS)}")
+        return self
+
+
+def read_invocation(body: bytes, model: Model, settings: Settings) -> tuple[Any, InvocationParams | None]:
+    """The rows for `score`, and what is asked of them."""
+    if body[:64].lstrip().startswith(b"["):  # SageMaker's JSON serializer sends the bare rows
+        body = b'{"inputs":%b}' % body
+    document = with_missing(parse_lazily, body)
+    split = document.get("dataframe_split")
+    fields, listed = _without_rows(document, _FORMS[1:])
+    if isinstance(split, simdjson.Object):
+        fields["dataframe_split"], listed = _without_rows(split, ("data",))
+    request = parse(Invocation, fields)
+    if listed is None:
+        return _from_mapping(plain(document.get("inputs") or document.get("instances") or {}), model), request.params
+    if len(listed) == model.n_inputs > 1 and not isinstance(listed[0], simdjson.Array | simdjson.Object):
+        return [listed.as_list()], request.params
+    check_size(model, len(listed), settings, dense=False)
+    names = request.dataframe_split and request.dataframe_split.columns
+    numbers = None if model.schema and model.schema.coded else number_matrix(listed, body)
+    rows = listed.as_list() if numbers is None else numbers
+    return from_rows(names, rows, model) if names else rows, request.params
+
+
+def read_npy(body: bytes) -> np.ndarray:
+    """The rows of a .npy file, whose header must tell the truth before any memory is taken."""
+    file = io.BytesIO(body)
+    try:
+        if np.lib.format.read_magic(file) != (1, 0):
+            raise ValueError("its format is not version 1.0")
+        shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(file)
+        if dtype.kind not in "biufU" or len(shape) not in (1, 2):
+            raise ValueError("it must be a table of numbers or of text; objects are never unpickled")
+        if not math.prod(shape) * dtype.itemsize == len(body) - file.tell() > 0:
+            raise ValueError("it is empty, or not as long as its header says")
+        array = np.frombuffer(body, dtype, offset=file.tell()).reshape(shape, order="F" if fortran_order else "C")
+    except Exception as error:  # the header is a Python literal, which can be malformed in many ways
+        raise InputError(f"the body is not a usable .npy file: {error}") from None
+    return np.atleast_2d(array)
+
+
+def write_npy(output: np.ndarray) -> bytes:
+    file = io.BytesIO()
+    np.save(file, output.astype(str) if output.dtype == object else output, allow_pickle=False)
+    return file.getvalue()
+
+
+def write_csv(output: np.ndarray) -> bytes:
+    """One line for each row and no header, as a batch transform joins them to its input."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(output.reshape(len(output), -1).tolist())
+    return text.getvalue().encode()
+
+
+def _without_rows(part: simdjson.Object, keys: tuple[str, ...]) -> tuple[dict[str, Any], simdjson.Array | None]:
+    """The object's fields with the list of rows emptied, and that list, which is not yet Python objects."""
+    fields, listed = {}, None
+    for key in part:
+        value = part[key]
+        if key in keys and isinstance(value, simdjson.Array):
+            fields[key], listed = [], value
+        else:
+            fields[key] = {} if key == "dataframe_split" and isinstance(value, simdjson.Object) else plain(value)
+    return fields, listed
+
+
+def _from_mapping(named: dict[str, Any], model: Model) -> Any:
+    """MLflow's named tensors: the model's columns, one record, or one matrix under any name."""
+    values = list(named.values())
+    if is_sparse_row(named) or not all(isinstance(value, list) for value in values):
+        return [named]
+    if len(values) == 1 and values[0] and isinstance(values[0][0], list):
+        return values[0]
+    return from_columns(list(named), values, model)
