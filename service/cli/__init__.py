@@ -8,7 +8,14 @@ import click
 from service.errors import explain
 
 # Each command is the attribute of its name in this module, imported only when it is needed.
-COMMANDS: dict[str, str] = {"serve": "serve", "worker": "serve", "models": "models", "alias": "models"}
+COMMANDS: dict[str, str] = {
+    "serve": "serve",
+    "worker": "serve",
+    "train": "train",
+    "predict": "predict",
+    "models": "models",
+    "alias": "models",
+}
 
 
 class Commands(click.Group):

@@ -56,7 +56,11 @@ def predict(
       zcat leads.csv.gz | svmserve predict churn - --keep id --probabilities
     """
     model = Registry(settings_from(home=home)).load(ref).model
-    wanted: dict[Method, bool] = {"predict": True, "predict_proba": probabilities, "decision_function": decision_values}
+    wanted: dict[Method, bool] = {
+        "predict": True,
+        "predict_proba": probabilities,
+        "decision_function": decision_values,
+    }
     methods = [method for method in wanted if wanted[method]]
     output, doubts = Output(as_json), Counter[str]()
     size = os.fstat(file.fileno()).st_size if file.seekable() and file.name != "<stdin>" else 0
@@ -71,7 +75,9 @@ def predict(
                 rows = Rows(batch.rows.values[part])
                 columns = [(name, cells[part]) for name, cells in copied]
                 for method in methods:
-                    columns += answer_columns(method, score(model, method, rows).output, model.classes, model.shape)
+                    columns += answer_columns(
+                        method, score(model, method, rows).output, model.classes, model.shape
+                    )
                 output.write(columns)
             doubts.update({f"rows have a category in {u.column!r}": len(u.rows) for u in batch.rows.unseen})
             doubts["values are of features"] += batch.dropped

@@ -33,7 +33,9 @@ _FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
 @click.option("--target", metavar="COLUMN", help="The column to predict, by name or by position from 0.")
 @click.option("--test", type=_FILE, help="Rows to score on.  [default: cross-validation or a held-out part]")
 @click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave a column out.")
-@click.option("--type", multiple=True, metavar="COLUMN=TYPE", help="Override a guess: number, category, date.")
+@click.option(
+    "--type", multiple=True, metavar="COLUMN=TYPE", help="Override a guess: number, category, date."
+)
 @click.option("--weight", metavar="COLUMN", help="The column of the rows' weights.")
 @click.option("--like", metavar="REF", help="Repeat this version's columns and settings.")
 @click.option("--estimator", type=click.Choice(get_args(EstimatorName)), help="[default: by the target]")
@@ -43,13 +45,19 @@ _FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
 @click.option("--probability", is_flag=True, default=None, help="Also learn probabilities.")
 @click.option("--param", multiple=True, metavar="NAME=VALUE", help="Any other parameter, such as nu=0.1.")
 @click.option("--scale", type=click.Choice(get_args(Scale)), help="[default: standard; none if sparse]")
-@click.option("--tune", is_flag=True, default=None, help="Search C and gamma, on a grid picked from the data.")
+@click.option(
+    "--tune", is_flag=True, default=None, help="Search C and gamma, on a grid picked from the data."
+)
 @click.option("--cv", type=int, help="The folds of the search.  [default: 5]")
-@click.option("--metric", type=click.Choice(get_args(Metric)), metavar="NAME", help="What to tune and gate by.")
+@click.option(
+    "--metric", type=click.Choice(get_args(Metric)), metavar="NAME", help="What to tune and gate by."
+)
 @click.option("--evaluate/--no-evaluate", default=None, help="Score the model.  [default: evaluate]")
 @click.option("--seed", type=int, help="Of the folds.  [default: 0]")
 @click.option("--alias", help="Point this alias at the new version.")
-@click.option("--force", is_flag=True, default=None, help="Move the alias even if the inputs or classes differ.")
+@click.option(
+    "--force", is_flag=True, default=None, help="Move the alias even if the inputs or classes differ."
+)
 @click.option("--min-score", type=float, help="Keep the version as a candidate unless it scores this.")
 @click.option("--no-worse-than", metavar="REF", help="Likewise, unless it matches this version on --test.")
 @click.option("--json", "as_json", is_flag=True, envvar="SVMSERVE_JSON", help="Print JSON, for scripts.")
@@ -92,7 +100,11 @@ def job_from(options: dict[str, Any]) -> dict[str, Any]:
     tuning, metric = job.pop("tune", False) or tune.keys() - {"cv"}, take("metric")
     if (tune and not tuning) or (metric and not (tuning or gate)):
         raise click.UsageError("--cv goes with --tune, and --metric with --tune or a gate.")
-    job |= {"params": params, "types": _pairs(job.pop("type", ()), "--type"), "ignore": [*job.get("ignore", ())]}
+    job |= {
+        "params": params,
+        "types": _pairs(job.pop("type", ()), "--type"),
+        "ignore": [*job.get("ignore", ())],
+    }
     return job | ({"tune": tune | metric} if tuning else {}) | ({"gate": gate | metric} if gate else {})
 
 

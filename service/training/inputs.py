@@ -61,7 +61,7 @@ def choose_inputs(spec: JobSpec, data: Description) -> Choice:
 
 
 def spellings(spec: JobSpec, data: Description) -> dict[int, str]:
-    """By position, how to read cells that could be read two ways: as the whole file shows, else as the job says."""
+    """By position, how to read ambiguous cells: as the whole file shows, else as the job says."""
     found = (info.spelling or _declared_spelling(spec, info.name) for info in data.columns)
     return {j: spelling for j, spelling in enumerate(found) if spelling}
 

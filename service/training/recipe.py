@@ -45,9 +45,9 @@ class Recipe:
         name = None if self.spec.target is None else str(self.spec.target)
         if self.spec.task == "outlier":
             return features, None
-        return features, Target(name, examples.labels) if examples.labels else Target.fit_numbers(
-            name, examples.y, scale
-        )
+        if examples.labels:
+            return features, Target(name, examples.labels)
+        return features, Target.fit_numbers(name, examples.y, scale)
 
     def estimator(self, examples: Examples) -> Any:
         params = self.spec.params.given()
