@@ -1,0 +1,97 @@
+"""What a job makes of a table's columns."""
+
+import numpy as np
+import pytest
+
+from svmcore.errors import InputError
+from tests.samples import INPUTS, as_csv, customers
+
+RECORDS = customers()
+TABLE = as_csv(RECORDS)
+JOB = {"target": "churn", "evaluate": False}
+
+
+def test_what_is_left_out_is_reported_and_changes_nothing(workshop):
+    unlabelled = RECORDS[0] | {"id": 999, "spend": 1e9, "churn": None}
+    model = workshop.train(as_csv([unlabelled, *RECORDS]), **JOB)
+    report = model.metadata["report"]
+    assert report["columns"] == {"age": "number", "spend": "number", "plan": "category", "joined": "date"}
+    assert list(report["columns_left_out"]) == ["id", "note"]
+    assert (report["rows"], report["rows_without_target"]) == (120, 1)
+    clean = workshop.train(TABLE, **JOB)
+    np.testing.assert_array_equal(model.decision_function(RECORDS), clean.decision_function(RECORDS))
+    np.testing.assert_array_equal(model.machine.support, clean.machine.support + 1)
+
+
+def test_inline_records_give_the_model_of_the_file(workshop):
+    inline = workshop.train(data={"X": RECORDS}, **JOB)
+    np.testing.assert_array_equal(
+        inline.decision_function(RECORDS), workshop.train(TABLE, **JOB).decision_function(RECORDS)
+    )
+
+
+def test_types_and_ignore_override_the_guesses(workshop):
+    report = workshop.report(TABLE, types={"id": "number", "age": "category"}, ignore=["spend", 4], **JOB)
+    assert report["columns"] == {"id": "number", "age": "category", "plan": "category"}
+
+
+def test_like_repeats_a_versions_choices_on_another_file(workshop):
+    choices = {"types": {"age": "category"}, "ignore": ["spend"], "scale": "minmax", "params": {"C": 9}}
+    first = workshop.train(TABLE, **JOB, **choices)
+    next_month = [dict(reversed(record.items())) | {"extra": 1.5} for record in customers(seed=1)]
+    second = workshop.train(as_csv(next_month), like="m", params={"gamma": 0.5})
+    assert second.signature() == first.signature()
+    assert second.metadata["scale"] == "minmax"
+    assert second.metadata["params"].items() >= {"C": 9, "gamma": 0.5}.items()
+    with pytest.raises(InputError, match="no column 'plan'"):
+        workshop.accept(TABLE.replace(b"plan", b"tier"), like="m")
+
+
+@pytest.mark.parametrize(
+    ("cells", "labels"),
+    [
+        (["-1", "+1"], [-1, 1]),
+        (["0.0", "1.0"], [0.0, 1.0]),
+        (["FALSE", "True"], [False, True]),
+        (["01", "02"], ["01", "02"]),
+        (["=1+1", "é"], ["=1+1", "é"]),
+    ],
+)
+def test_a_files_labels_keep_their_value_and_type(workshop, cells, labels):
+    table = as_csv([{"x": k % 2 + k / 100, "y": cells[k % 2]} for k in range(30)])
+    assert repr(workshop.train(table, target="y", evaluate=False).predict([[0], [1]]).tolist()) == repr(
+        labels
+    )
+
+
+@pytest.mark.parametrize(
+    ("y", "estimator"), [(["a", "b"], "SVC"), ([True, False], "SVC"), (range(30), "SVC"), ([0.5, 1], "SVR")]
+)
+def test_the_estimator_follows_from_the_target(workshop, y, estimator):
+    assert workshop.accept(data={"X": [[k] for k in range(len(y))], "y": list(y)}).spec.estimator == estimator
+
+
+def test_a_missing_value_is_the_median_and_a_flag(workshop):
+    model = workshop.train(TABLE, ignore=["joined"], scale="none", **JOB)
+    ages = sorted(record["age"] for record in RECORDS if record["age"])
+    features = model.transform([[None, None, "plus"], [30, 5.0, "gold"]])
+    assert features[0, [0, 2]].tolist() == [ages[55], 1]
+    assert features[:, 3:].tolist() == [[0, 1, 0], [0, 0, 0]]
+    assert features[1, :3].tolist() == [30, 5, 0]
+
+
+def test_a_date_carries_its_day_of_the_week(workshop):
+    days = np.datetime64("2022-01-03") + np.arange(400)
+    table = as_csv([{"day": day, "open": np.is_busday(day)} for day in days])
+    model = workshop.train(table, target="open", evaluate=False)
+    assert model.predict([["2023-02-10"], ["2023-02-11T00:00:00Z"]]).tolist() == [True, False]
+
+
+def test_frames_are_read_by_column_name(workshop):
+    import pandas as pd
+    import polars as pl
+
+    model = workshop.train(TABLE, **JOB)
+    expected = model.decision_function([[record[name] for name in INPUTS] for record in RECORDS])
+    for frame in (pd.DataFrame(RECORDS), pd.DataFrame(RECORDS).convert_dtypes(), pl.DataFrame(RECORDS)):
+        np.testing.assert_array_equal(model.decision_function(frame[list(frame.columns)[::-1]]), expected)
