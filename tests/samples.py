@@ -1,4 +1,4 @@
-"""A small table such as people have, the files that it may be saved as, and a way to train on them in process."""
+"""A small table such as people have, the files that it is saved as, and training without a server."""
 
 import csv
 import io

@@ -43,7 +43,7 @@ def _parts(outcome: dict[str, Any]) -> Iterator[RenderableType]:
         best = ", ".join(f"{name}={value:g}" for name, value in tuning["best_params"].items())
         yield f"Tuned to {best}, the best of {sum(map(len, tuning['scores']))} points by {tuning['metric']}."
     certificate = report["certificate"]
-    yield f"The solver took {certificate['iterations']:,} steps, to a KKT gap of {certificate['kkt_gap']:.2g}."
+    yield f"Solved in {certificate['iterations']:,} steps, to a KKT gap of {certificate['kkt_gap']:.2g}."
     if evaluation := report["evaluation"]:
         yield f"\nScored by {_METHODS[evaluation['method']]}, on {evaluation['rows']:,} rows:"
         yield _scores(report)
