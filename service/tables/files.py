@@ -68,6 +68,8 @@ def _open(
         archive = stack.enter_context(zipfile.ZipFile(file))
         if any(member.flag_bits & 1 for member in archive.infolist()):
             raise InputError("the zip file is encrypted")
+        if any(member.header_offset < 0 for member in archive.infolist()):
+            raise zipfile.BadZipFile("a member lies before its start")
         if all(name.endswith(".npy") for name in archive.namelist()):
             return read_npz(archive, limits, test)
         pieces = _pieces(stack.enter_context(archive.open(_only_member(archive))), limits)
