@@ -17,7 +17,7 @@ _NUMBER = {
     mark: rf"^[-+]?((\d+|[1-9]\d{{0,2}}({thousands}\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?$"
     for mark, thousands in _THOUSANDS.items()
 }
-_DECORATIONS = (("\N{MINUS SIGN}", "-"), (r"^\((.+)\)$", r"-\1"), (r"^([-+]?)[$€£¥] ?| ?[$€£¥%]$", r"\1"))
+_DECORATIONS = (("\N{MINUS SIGN}", "-"), (r"^\((.+)\)$|^(.+)-$", r"-\1\2"), (r"^([-+]?)[$€£¥] ?| ?[$€£¥%]$", r"\1"))
 
 
 class Cells:
@@ -84,7 +84,7 @@ class Cells:
         texts = self.distinct[0]
         if not self.typed and not self._bytes.isascii():
             texts = pc.utf8_normalize(texts, "NFKC")
-        if any(map(self.holds, "\N{MINUS SIGN}($€£¥%")):
+        if any(map(self.holds, "\N{MINUS SIGN}-($€£¥%")):
             for pattern, replacement in _DECORATIONS:
                 texts = pc.replace_substring_regex(texts, pattern, replacement)
         return texts

@@ -121,6 +121,8 @@ def _is_title(rows: list[Record], width: int) -> bool:
         return cells[0].startswith(("#", "sep=")) or filled <= max(1, min(width - 2, width // 2 + 1))
     if width == 1 or filled > width / 2:
         return False
+    if width > 2 and not any(cells[1:]) and not _is_numeric(cells[0]):
+        return True
     return any(all(row.cells) and not any(map(_is_numeric, row.cells)) for row in rows[1:8]) and not any(
         all(row.cells) and not any(map(_is_numeric, row.cells)) for row in rows[8:]
     )

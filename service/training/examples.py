@@ -84,6 +84,9 @@ def read_training_set(spec: JobSpec, source: Source, notes: Notes) -> tuple[Inpu
         labels = distinct_labels(examples.y)
         examples = replace(examples, y=label_codes(examples.y, labels), labels=labels)
         check_learnable(spec, labels, examples.y, examples.weights)
+        lone = [labels[code] for code in np.flatnonzero(np.bincount(examples.y) == 1)]
+        if lone and len(examples) > 10 * len(labels):
+            notes.warnings.append(f"Only one row has the label {quote_some(lone)}. Is it misspelt?")
     if spec.tune:
         examples.check_folds(spec.tune.cv)
     values = examples.values

@@ -35,7 +35,8 @@ def train_on(job: Submission, settings: Settings) -> Model:
     recipe = Recipe(spec, inputs.schema, float(np.clip(spare_mb / 2, *_CACHE_MB)))
 
     model, tuned, held_out = _fit(recipe, examples, spec.evaluate and test is None, settings, notes)
-    model = replace(model, row_digests=np.unique(row_digests(examples.values)))
+    machine = replace(model.machine, support=examples.positions[model.machine.support])
+    model = replace(model, machine=machine, row_digests=np.unique(row_digests(examples.values)))
     report = _describe_fit(model, examples, notes) | {"evaluation": None, "score": None}
     if test is not None:
         seen = rows_seen(model, test.values)

@@ -66,6 +66,7 @@ SAME_TABLE = {
     "quoted decimal commas": with_column("spend", lambda x: str(x).replace(".", ",")),
     "thousands": with_column("spend", lambda x: f"{x:,.2f}"),
     "accounting": with_column("spend", lambda x: f"${x:,.2f}" if x >= 0 else f"(${-x:,.2f})"),
+    "trailing minus": with_column("spend", lambda x: x if x >= 0 else f"{-x}-"),
     "byte-order mark": b"\xef\xbb\xbf" + CLEAN,
     "CRLF": CLEAN.replace(b"\n", b"\r\n"),
     "CR": CLEAN.replace(b"\n", b"\r"),
@@ -133,7 +134,7 @@ def test_the_description_gives_each_columns_type_and_missing_count(workshop):
 
 @pytest.mark.parametrize("target", [6, -1, "6", "column6"])
 def test_a_file_with_no_header_names_its_columns_by_position(workshop, target):
-    inputs, examples = read(workshop, as_csv(RECORDS, header=False), target=target)
+    inputs, examples = read(workshop, b"May,,,,,,\n" + as_csv(RECORDS, header=False), target=target)
     assert inputs.schema.names == ("column1", "column2", "column3", "column4")
     assert len(examples) == 120
 

@@ -77,6 +77,7 @@ def test_a_class_with_one_row_is_scored_as_missed(workshop):
     report = workshop.report(data={"X": X, "y": [-7, *TWO[1:]]})
     assert report["classes"][0] == {"label": -7, "rows": 1, "precision": 0, "recall": 0, "f1": 0}
     assert report["accuracy"] > 0.7
+    assert "Only one row has the label -7" in report["warnings"][0]
 
 
 def test_a_test_set_is_scored_in_any_format(workshop):
