@@ -20,6 +20,7 @@ COPY --from=build /opt/svmserve /opt/svmserve
 ENV PATH=/opt/svmserve/bin:/usr/local/bin:/usr/bin:/bin \
     SVMSERVE_HOME=/data \
     SVMSERVE_HOST=0.0.0.0 \
+    SVMSERVE_SAGEMAKER_DIR=/opt/ml/model \
     SVMSERVE_CACHE_DIR=/var/cache/svmserve
 USER 10001:10001
 WORKDIR /data

@@ -2,11 +2,13 @@
 
 import json
 import math
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import orjson
 import simdjson
+from pydantic import BaseModel
 
 from service.errors import ServiceError
 
@@ -28,7 +30,7 @@ def parse_whole(body: bytes) -> dict[str, Any]:
         return parse_lazily(body).as_dict()  # which explains the fault, unless it was a byte-order mark
 
 
-def number_matrix(rows: simdjson.Array, text: bytes) -> np.ndarray | None:
+def number_matrix(rows: simdjson.Array, text: bytes, other_lists: int = 0) -> np.ndarray | None:
     """The rows, if they are lists of numbers of one length. `text` is JSON that holds them."""
     try:
         (width,) = set(map(len, rows))  # type: ignore[arg-type]
@@ -37,7 +39,7 @@ def number_matrix(rows: simdjson.Array, text: bytes) -> np.ndarray | None:
         return None
     # as_buffer flattens, and would take [1, [2]] for [1, 2].
     lists = text.count(b"[") if len(text) < _SMALL else np.count_nonzero(np.frombuffer(text, np.uint8) == 91)
-    return numbers.reshape(-1, width) if width and lists == len(rows) + 1 else None
+    return numbers.reshape(-1, width) if width and lists == len(rows) + 1 + other_lists else None
 
 
 def plain(value: Any) -> Any:
@@ -45,6 +47,21 @@ def plain(value: Any) -> Any:
     if isinstance(value, simdjson.Array):
         return value.as_list()
     return value.as_dict() if isinstance(value, simdjson.Object) else value
+
+
+def envelope(
+    part: simdjson.Object, schema: type[BaseModel], *rows: str, skip: str | None = None
+) -> tuple[dict[str, Any], simdjson.Array | None]:
+    """The fields for `schema` to check, with the list under any key of `rows` emptied; and that list."""
+    fields: dict[str, Any] = {}
+    listed, known = None, schema.__pydantic_fields__
+    for key in islice(part, len(known) + 1):  # finding a key takes a search, and one more must be unknown
+        value = part[key] if key in known and key != skip else None
+        if key in rows and isinstance(value, simdjson.Array):
+            fields[key], listed = [], value
+        else:
+            fields[key] = plain(value)
+    return fields, listed
 
 
 def _an_object(document: Any) -> Any:

@@ -8,7 +8,7 @@ import simdjson
 from pydantic import Field
 
 from service.errors import ServiceError
-from service.jsonrows import number_matrix, parse_lazily, parse_whole, plain
+from service.jsonrows import envelope, number_matrix, parse_lazily, parse_whole
 from service.limits import Limits
 from service.schemas import Schema, parse
 from service.scoring import check_size
@@ -41,7 +41,7 @@ def read_json(body: bytes, model: Model, settings: Settings) -> tuple[Any, Shape
             if matrix is not None and matrix.shape[1] == model.n_inputs:
                 if len(lazy) == 1:
                     return Rows(matrix), None
-                rest: dict[str, Any] = {key: [] if key == "instances" else plain(lazy[key]) for key in lazy}
+                rest, _ = envelope(lazy, ScoringRequest, "instances")
                 return Rows(matrix), parse(ScoringRequest, rest).decision_function_shape
         del lazy, instances
     document = parse_whole(body)

@@ -52,6 +52,10 @@ class Settings(BaseSettings):
     """Serve predictions only, and write nothing to the home."""
     root_path: Annotated[str, AfterValidator(lambda path: f"/{path.strip('/')}".rstrip("/"))] = ""
     """The path under which a proxy publishes the service."""
+    default_model: str | None = None
+    """The model, or `name/versions/alias`, that /invocations uses; by default the only one."""
+    sagemaker_dir: Path | None = None
+    """If this folder exists, serve its models as SageMaker expects. The image sets /opt/ml/model."""
     access_log: bool = True
     """Log a line for each request."""
     demo_key_reader: str = "head -n 1"

@@ -66,6 +66,8 @@ class Model:
     def transform(self, rows: Any) -> Matrix:
         """The rows as the machine sees them."""
         values = self.read(rows).values
+        if self.schema:
+            self.schema.check_rules(values)
         return self.features.apply(values) if self.features else values
 
     @cached_property

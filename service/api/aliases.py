@@ -2,7 +2,9 @@
 
 from flask import Blueprint, Response
 
+from service import answers
 from service.api.context import answer, current
+from service.api.operations import documented
 from service.registry import check_name
 from service.registry.index import Canary, Index, Target
 from service.schemas import Schema, parse
@@ -22,11 +24,13 @@ class Move(Rollback):
 
 
 @blueprint.get("/<alias>")
+@documented("Show an alias and its history", answers.Alias)
 def describe(name: str, alias: str) -> Response:
     return _described(current.get().registry.existing(check_name(name)), alias)
 
 
 @blueprint.put("/<alias>")
+@documented("Point an alias at a version", answers.Alias, body=Move)
 def move(name: str, alias: str) -> Response:
     call = current.get()
     asked = parse(Move, call.body("max_command_mb"))
@@ -37,6 +41,7 @@ def move(name: str, alias: str) -> Response:
 
 
 @blueprint.post("/<alias>:rollback")
+@documented("Undo an alias's last move", answers.Alias, body=Rollback, body_is_optional=True)
 def roll_back(name: str, alias: str) -> Response:
     call = current.get()
     asked = parse(Rollback, call.body("max_command_mb") or b"{}")
@@ -44,6 +49,7 @@ def roll_back(name: str, alias: str) -> Response:
 
 
 @blueprint.delete("/<alias>")
+@documented("Remove an alias", answers.DeletedAlias)
 def delete(name: str, alias: str) -> Response:
     current.get().registry.delete_alias(name, alias)
     return answer({"model": name, "alias": alias, "deleted": True})

@@ -11,7 +11,7 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed
 from werkzeug.routing import BaseConverter
 
 from service.access import Role
-from service.api import aliases, datasets, health, jobs, models, monitoring, predict
+from service.api import aliases, datasets, health, invocations, jobs, models, monitoring, openapi, predict, v2
 from service.api.context import Call, Service, answer, current
 from service.errors import ServiceError, explain
 from service.monitoring import logs
@@ -21,10 +21,13 @@ BLUEPRINTS = (
     aliases.blueprint,
     datasets.blueprint,
     health.blueprint,
+    invocations.blueprint,
     jobs.blueprint,
     models.blueprint,
     monitoring.blueprint,
+    openapi.blueprint,
     predict.blueprint,
+    v2.blueprint,
 )
 
 

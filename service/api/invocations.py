@@ -4,10 +4,11 @@ from flask import Blueprint, Response
 from werkzeug.datastructures import MIMEAccept
 from werkzeug.http import parse_accept_header
 
+from service import answers
 from service.access import Role
-from service.api import answers
 from service.api.context import Call, allow, answer, current
 from service.api.operations import CSV, JSON, NPY, documented
+from service.api.predict import answer_scores
 from service.errors import ServiceError
 from service.protocols.invocations import (
     Invocation,
@@ -43,7 +44,13 @@ def ping() -> Response:
 @blueprint.post("/invocations")
 @blueprint.post("/v1/models/<ref:ref>/invocations")
 @allow(Role.PREDICT)
-@documented("Score rows as MLflow and SageMaker do", answers.Predictions, body=Invocation, takes=[CSV, NPY], gives=[CSV, NPY])
+@documented(
+    "Score rows as MLflow and SageMaker do",
+    answers.Invoked,
+    body=Invocation,
+    takes=[CSV, NPY],
+    gives=[CSV, NPY],
+)
 def invoke(ref: str | None = None) -> Response:
     call = current.get()
     body = call.body()
@@ -56,14 +63,16 @@ def invoke(ref: str | None = None) -> Response:
     else:
         rows, params = read_invocation(body, served.model, call.settings)
     params = params or _USUAL
-    scored = score(served.model, params.method, rows, call.settings, params.decision_function_shape, call.threads)
+    scored = score(
+        served.model, params.method, rows, call.settings, params.decision_function_shape, call.threads
+    )
     call.observe(scored.rows, scored.output if params.method == "predict" else None)
     accepted = call.environ.get("HTTP_ACCEPT", "*/*")
     if accepted not in ("*/*", JSON):
         wanted = parse_accept_header(accepted, MIMEAccept).best_match([JSON, *_WRITERS])
         if wanted in _WRITERS:
             return Response(_WRITERS[wanted](scored.output), mimetype=wanted)
-    return answer(scored.as_json("predictions", served))
+    return answer_scores(served, params.method, "predictions", scored)
 
 
 def _only_model(call: Call) -> str:

@@ -5,8 +5,11 @@ from typing import Annotated
 from flask import Blueprint, Response, request
 from pydantic import Field
 
+from service import answers
 from service.api.context import answer, current
+from service.api.operations import documented
 from service.schemas import Query, parse
+from service.training.spec import JobRequest
 
 blueprint = Blueprint("jobs", __name__, url_prefix="/v1/jobs")
 
@@ -17,6 +20,7 @@ class Page(Query):
 
 
 @blueprint.post("")
+@documented("Submit a job", answers.Job, 202, body=JobRequest, headers=["Idempotency-Key"])
 def submit() -> Response:
     call = current.get()
     job = call.service.jobs.submit(call.body("max_job_body_mb"), request.headers.get("Idempotency-Key"))
@@ -24,16 +28,19 @@ def submit() -> Response:
 
 
 @blueprint.get("")
+@documented("List the jobs, newest first", answers.Jobs, query=Page)
 def newest() -> Response:
     page = parse(Page, request.args.to_dict())
     return answer({"jobs": current.get().service.jobs.newest(page.limit, page.offset)})
 
 
 @blueprint.get("/<job>")
+@documented("Show a job's state, progress and report", answers.Job)
 def describe(job: str) -> Response:
     return answer(current.get().service.jobs.get(job))
 
 
 @blueprint.post("/<job>:cancel")
+@documented("Cancel a job", answers.Job)
 def cancel(job: str) -> Response:
     return answer(current.get().service.jobs.cancel(job))

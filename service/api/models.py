@@ -4,8 +4,10 @@ from typing import Any
 
 from flask import Blueprint, Response, request, send_file
 
+from service import answers
 from service.access import Role
 from service.api.context import allow, answer, current
+from service.api.operations import BINARY, FORM, documented
 from service.errors import ServiceError
 from service.registry import AliasName, Promotion, Ref, check_name
 from service.schemas import Query, parse
@@ -20,12 +22,14 @@ class UploadOptions(Query):
 
 @blueprint.get("/v1/models")
 @allow(Role.ADMIN, when_read_only=True)
+@documented("List the models", answers.Models)
 def overview() -> Response:
     return answer({"models": current.get().registry.overview()})
 
 
 @blueprint.get("/v1/models/<ref:ref>")
 @allow(Role.ADMIN, when_read_only=True)
+@documented("Show a version's manifest and report", answers.Manifest)
 def describe(ref: str) -> Response:
     registry = current.get().registry
     name, selector = Ref.parse(ref)
@@ -41,6 +45,7 @@ def describe(ref: str) -> Response:
 
 
 @blueprint.get("/v1/models/<ref:ref>/artifact")
+@documented("Download a version's artifact", gives=[BINARY])
 def download(ref: str) -> Response:
     call = current.get()
     served = call.served = call.registry.load(ref)
@@ -54,6 +59,9 @@ def download(ref: str) -> Response:
 
 
 @blueprint.post("/v1/models/<name>/versions")
+@documented(
+    "Upload an artifact as a new version", answers.Published, 201, query=UploadOptions, takes=[BINARY, FORM]
+)
 def upload(name: str) -> Response:
     call = current.get()
     check_name(name)
@@ -66,6 +74,7 @@ def upload(name: str) -> Response:
 
 
 @blueprint.delete("/v1/models/<ref:ref>")
+@documented("Delete a version, named by its number", answers.DeletedVersion)
 def delete(ref: str) -> Response:
     name, number = Ref.parse(ref)
     if not isinstance(number, int):

@@ -7,8 +7,10 @@ from flask import Blueprint, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 
+from service import answers
 from service.access import Role
 from service.api.context import Service, allow, answer, current
+from service.api.operations import TEXT, documented
 from service.errors import ServiceError
 from service.monitoring.metrics import job_metrics
 
@@ -33,12 +35,14 @@ class Scrape:
 
 @blueprint.get("/metrics")
 @allow(Role.ADMIN, when_read_only=True)
+@documented("Prometheus metrics", gives=[TEXT])
 def metrics() -> Response:
     return Response(generate_latest(Scrape(current.get().service)), content_type=CONTENT_TYPE_LATEST)
 
 
 @blueprint.get("/v1/models/<ref:ref>/drift")
 @allow(Role.ADMIN, when_read_only=True)
+@documented("How far served rows stray from the training data", answers.Drift)
 def drift(ref: str) -> Response:
     call = current.get()
     return answer(call.service.drift.report(call.registry.load(ref)))

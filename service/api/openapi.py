@@ -32,7 +32,11 @@ _PARAMETERS: dict[str, dict[str, Any]] = {
 }
 _FILE = {"type": "string", "format": "binary"}
 _FORM = {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
-_KEYS = {Role.ANYONE: "Needs no key.", Role.PREDICT: "Needs a predict or admin key.", Role.ADMIN: "Needs an admin key."}
+_KEYS = {
+    Role.ANYONE: "Needs no key.",
+    Role.PREDICT: "Needs a predict or admin key.",
+    Role.ADMIN: "Needs an admin key.",
+}
 
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -112,7 +116,9 @@ def describe(app: Flask) -> dict[str, Any]:
 def _operations(rule: Rule) -> Iterator[tuple[str, str]]:
     """A rule's methods and paths. OpenAPI's parameters hold no slash, so a ref makes two paths."""
     for method in sorted((rule.methods or set()) - {"HEAD", "OPTIONS"}):
-        refs = ["<name>/versions/<version>"] if method == "DELETE" else ["<name>", "<name>/versions/<version>"]
+        refs = (
+            ["<name>/versions/<version>"] if method == "DELETE" else ["<name>", "<name>/versions/<version>"]
+        )
         for path in dict.fromkeys(rule.rule.replace("<ref:ref>", ref) for ref in refs):
             yield method.lower(), re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", path)
 

@@ -5,12 +5,13 @@ from typing import Any
 
 from flask import Blueprint, Response
 
+from service import answers
 from service.access import Role
-from service.api import answers
 from service.api.context import allow, answer, current
 from service.api.operations import BINARY, documented
 from service.protocols import inference
 from service.protocols.inference import InferenceRequest
+from service.protocols.tensors import HEAD_LENGTH
 from service.schemas import Schema, parse
 from service.scoring import score
 
@@ -21,7 +22,7 @@ _SERVER = {"name": "svmserve", "version": version("svmserve"), "extensions": ["b
 
 class IndexRequest(Schema):
     ready: bool = False
-    """Leave out the versions that their model's aliases and bare name cannot reach."""
+    """Leave out the models that are damaged."""
 
 
 @blueprint.get("/", strict_slashes=False)
@@ -47,13 +48,17 @@ def ready() -> Response:
 
 @blueprint.post("/repository/index")
 @allow(Role.ADMIN, when_read_only=True)
-@documented("List every version of every model", list[answers.IndexEntry], optional_body=IndexRequest)
+@documented(
+    "List every version of every model", list[answers.IndexEntry], body=IndexRequest, body_is_optional=True
+)
 def index() -> Response:
     call = current.get()
     asked = parse(IndexRequest, call.body("max_command_mb") or b"{}")
     entries = []
     for model in call.registry.overview():
-        entries += [{"name": model["name"], "version": str(n), "state": "READY"} for n in model.get("versions", ())]
+        entries += [
+            {"name": model["name"], "version": str(n), "state": "READY"} for n in model.get("versions", ())
+        ]
         if "versions" not in model and not asked.ready:
             entries.append({"name": model["name"], "state": "UNAVAILABLE", "reason": model["reason"]})
     return answer(entries)
@@ -100,7 +105,14 @@ def model_ready(ref: str) -> Response:
 
 @blueprint.post("/models/<ref:ref>/infer")
 @allow(Role.PREDICT)
-@documented("Score tensors", answers.Inference, body=InferenceRequest, takes=[BINARY], gives=[BINARY])
+@documented(
+    "Score tensors",
+    answers.Inference,
+    body=InferenceRequest,
+    headers=[HEAD_LENGTH],
+    takes=[BINARY],
+    gives=[BINARY],
+)
 def infer(ref: str) -> Response:
     call = current.get()
     body = call.body()

@@ -15,6 +15,7 @@ from service.cli.options import home_option, settings_from
 @click.option("--no-trainer", is_flag=True, help="Leave jobs to `svmserve worker` processes.")
 @click.option("--read-only", is_flag=True, help="Only predict, and write nothing to the home.")
 @click.option("--public-predict", is_flag=True, help="Let anyone predict, with no key.")
+@click.option("--default-model", metavar="REF", help="The model of /invocations.  [default: the only one]")
 @click.option("--root-path", metavar="PATH", help="The path under which a proxy publishes the service.")
 @click.option("--create-key", is_flag=True, help="If no admin key is set, keep a random one in the home.")
 @click.option("--demo", is_flag=True, help="Train the model `demo` if there is none, and print a request.")
@@ -27,9 +28,10 @@ def serve(create_key: bool, demo: bool, **options: Any) -> None:
       SVMSERVE_ADMIN_KEYS=... svmserve serve --host 0.0.0.0 --home /srv/svm
     """
     from service import first_start
+    from service.protocols import sagemaker
     from service.server.master import Server
 
-    settings = settings_from(**options)
+    settings = sagemaker.hosted(settings_from(**options))
     if settings.read_only and (create_key or demo):
         raise click.UsageError("--read-only writes nothing, so it cannot go with --create-key or --demo.")
     if create_key:

@@ -1,1 +1,1 @@
-"""Other servers' wire formats. Each turns a body into rows for `scoring.score`, and its output into a body."""
+"""Other servers' wire formats. Each turns a body into rows for `score`, and its output into a body."""

@@ -18,7 +18,7 @@ _TEXT_OR_NAN = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN', re.DOTALL)
 
 
 def with_missing(parse: Callable[[bytes], Parsed], body: bytes) -> Parsed:
-    """`parse(body)`, where NaN is null: JSON has no NaN, but Python's clients write one for a missing value."""
+    """`parse(body)`, where NaN is null: JSON has none, but Python's clients write it for a missing value."""
     try:
         return parse(body)
     except ServiceError as error:
@@ -53,16 +53,18 @@ def from_columns(names: Sequence[str], columns: Sequence[np.ndarray | list[Any]]
             first = f"{quote(names[positions[0]])} has {len(columns[positions[0]])}"
             raise InputError(f"the column {quote(names[j])} has {len(columns[j])} values, and {first}")
     inputs = [columns[j] for j in positions]
-    if all(isinstance(column, np.ndarray) and column.dtype != object for column in inputs):
-        if not (model.schema and model.schema.coded):
-            return np.stack(inputs, axis=1, dtype=np.float64)
+    are_numbers = all(isinstance(column, np.ndarray) and column.dtype != object for column in inputs)
+    if are_numbers and not (model.schema and model.schema.coded):
+        return np.stack(inputs, axis=1, dtype=np.float64)
     return list(zip(*(c.tolist() if isinstance(c, np.ndarray) else c for c in inputs), strict=True))
 
 
-def from_rows(names: Sequence[Any], rows: list[Any], model: Model) -> list[Any]:
+def from_rows(names: Sequence[Any], rows: np.ndarray | list[Any], model: Model) -> Any:
     positions = input_positions(names, model)
     if positions == list(range(len(names))):
         return rows
+    if isinstance(rows, np.ndarray) and rows.shape[1] == len(names):
+        return rows[:, positions]
     for i, row in enumerate(rows):
         if not (isinstance(row, list) and len(row) == len(names)):
             raise InputError(f"row {i} is not a list of {len(names)} values, one for each of the columns")

@@ -3,6 +3,7 @@
 import math
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
 from typing import Annotated, Any
@@ -10,10 +11,10 @@ from typing import Annotated, Any
 import numpy as np
 import orjson
 import simdjson
-from pydantic import ConfigDict, Field, JsonValue
+from pydantic import ConfigDict, Field
 
 from service.errors import ServiceError
-from service.jsonrows import parse_lazily, plain
+from service.jsonrows import envelope, parse_lazily, plain
 from service.limits import Limits
 from service.protocols import tensors
 from service.protocols.frames import from_columns, with_missing
@@ -25,7 +26,7 @@ from svmcore.errors import InputError
 from svmcore.features.text import quote
 from svmcore.model import Model, Shape
 
-_SHORT_HEAD = 4096
+_SHORT_HEAD = 16_384
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 Count = Annotated[int, Field(ge=0, lt=2**31)]
@@ -56,7 +57,7 @@ class InputTensor(Schema):
     shape: Annotated[list[Count], Field(min_length=1, max_length=2)]
     datatype: tensors.Datatype
     parameters: InputParameters | None = None
-    data: list[JsonValue] | None = Field(None, description="Flat or nested. Left out of a binary tensor.")
+    data: list[Any] | None = Field(None, description="Flat or nested. Left out of a binary tensor.")
 
 
 class RequestedOutput(Schema):
@@ -109,7 +110,9 @@ def read_request(
         first.shape[1:] in ([], [1]) and (model.n_inputs == 1 or _is_frame(request, model))
     )
     if not by_column and first.shape[-1] != model.n_inputs:
-        raise InputError(f"the input has the shape {first.shape}, and the model takes [rows, {model.n_inputs}]")
+        raise InputError(
+            f"the input has the shape {first.shape}, and the model takes [rows, {model.n_inputs}]"
+        )
     check_size(model, first.shape[0] if by_column else math.prod(first.shape[:-1]), settings)
     arrays = []
     for tensor, data in zip(request.inputs, listed, strict=True):
@@ -132,7 +135,9 @@ def read_request(
         return request, arrays[0].reshape(-1, model.n_inputs)
     if len(arrays) == model.n_inputs == 1:
         return request, arrays[0].reshape(-1, 1)
-    return request, from_columns([tensor.name for tensor in request.inputs], [a.ravel() for a in arrays], model)
+    return request, from_columns(
+        [tensor.name for tensor in request.inputs], [a.ravel() for a in arrays], model
+    )
 
 
 def write_answer(
@@ -150,7 +155,11 @@ def write_answer(
         tensor, data = tensors.pack(method, output, binary, parameters)
         outputs.append(tensor)
         parts.append(data)
-    head: dict[str, Any] = {"model_name": served.name, "model_version": str(served.version), "outputs": outputs}
+    head: dict[str, Any] = {
+        "model_name": served.name,
+        "model_version": str(served.version),
+        "outputs": outputs,
+    }
     if request.id is not None:
         head["id"] = request.id
     if scored.rows.unseen:
@@ -188,17 +197,13 @@ def _head_end(announced: str, length: int) -> int:
 
 def _read_head(head: bytes) -> tuple[InferenceRequest, list[Any]]:
     """The checked request, and each input's data, which is not yet Python objects."""
-    document = with_missing(parse_lazily, head)
-    inputs, listed = document.get("inputs"), []
-    fields = {key: plain(document[key]) for key in document if key != "inputs"}
-    if isinstance(inputs, simdjson.Array) and all(isinstance(each, simdjson.Object) for each in inputs):
-        fields["inputs"] = []
-        for each in inputs:
-            listed.append(data if isinstance(data := each.get("data"), simdjson.Array) else None)
-            kept = (key for key in each if key != "data" or listed[-1] is None)
-            fields["inputs"].append({key: plain(each[key]) for key in kept})
-    elif inputs is not None:
-        fields["inputs"] = plain(inputs)
+    fields, inputs = envelope(with_missing(parse_lazily, head), InferenceRequest, "inputs")
+    listed = []
+    for each in inputs or ():
+        is_object = isinstance(each, simdjson.Object)
+        tensor, data = envelope(each, InputTensor, "data") if is_object else (plain(each), None)
+        fields["inputs"].append(tensor)
+        listed.append(data)
     return parse(InferenceRequest, fields), listed
 
 
@@ -220,14 +225,11 @@ def _from_list(data: simdjson.Array, tensor: InputTensor) -> np.ndarray:
             raise InputError(f"its data is not nested as its shape, {tensor.shape}, says")
     if (given := len(data) * (width if nested else 1)) != count:
         raise InputError(f"it has {given} values, and its shape, {tensor.shape}, takes {count}")
-    try:
+    with suppress(TypeError):  # not all are numbers
         array = np.frombuffer(data.as_buffer(of_type="d"))
-        if array.size == count and tensor.datatype.startswith("FP"):
+        # Past 2**53, a whole number that names a category would be rounded.
+        if array.size == count and (tensor.datatype.startswith("FP") or np.abs(array).max(initial=0) < 2**53):
             return array.reshape(tensor.shape)
-        if array.size == count and np.abs(array).max(initial=0) < 2**53:  # or a category would be rounded
-            return array.reshape(tensor.shape)
-    except TypeError:
-        pass
     values = chain.from_iterable(data.as_list()) if nested else data.as_list()
     array = np.fromiter(values, object, count).reshape(tensor.shape)
     is_boolean = tensor.datatype == "BOOL" and set(map(type, array.flat)) == {bool}

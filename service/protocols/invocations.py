@@ -1,4 +1,4 @@
-"""What MLflow's and SageMaker's clients post to /invocations, and the answers that SageMaker's may ask for."""
+"""What MLflow's and SageMaker's clients post to /invocations, and the answers that they may ask for."""
 
 import csv
 import io
@@ -6,10 +6,11 @@ import math
 from typing import Any, Self
 
 import numpy as np
+import orjson
 import simdjson
 from pydantic import Field, model_validator
 
-from service.jsonrows import number_matrix, parse_lazily, plain
+from service.jsonrows import envelope, number_matrix, parse_lazily
 from service.protocols.frames import from_columns, from_rows, with_missing
 from service.schemas import Schema, parse
 from service.scoring import Method, check_size
@@ -56,18 +57,23 @@ def read_invocation(body: bytes, model: Model, settings: Settings) -> tuple[Any,
         body = b'{"inputs":%b}' % body
     document = with_missing(parse_lazily, body)
     split = document.get("dataframe_split")
-    fields, listed = _without_rows(document, _FORMS[1:])
     if isinstance(split, simdjson.Object):
-        fields["dataframe_split"], listed = _without_rows(split, ("data",))
+        frame, listed = envelope(split, SplitFrame, "data")
+        fields = envelope(document, Invocation, skip="dataframe_split")[0] | {"dataframe_split": frame}
+    else:
+        fields, listed = envelope(document, Invocation, *_FORMS[1:])
     request = parse(Invocation, fields)
     if listed is None:
-        return _from_mapping(plain(document.get("inputs") or document.get("instances") or {}), model), request.params
-    if len(listed) == model.n_inputs > 1 and not isinstance(listed[0], simdjson.Array | simdjson.Object):
-        return [listed.as_list()], request.params
+        return _from_mapping(fields.get("inputs") or fields.get("instances") or {}, model), request.params
+    if len(listed) and not isinstance(listed[0], simdjson.Array | simdjson.Object):
+        cells = listed.as_list()  # one row, or the one column
+        return [[cell] for cell in cells] if model.n_inputs == 1 else [cells], request.params
     check_size(model, len(listed), settings, dense=False)
+    rows: Any = None
+    if not (model.schema and model.schema.coded):
+        rows = number_matrix(listed, body, other_lists=orjson.dumps(fields).count(b"[") - 1)
+    rows = listed.as_list() if rows is None else rows
     names = request.dataframe_split and request.dataframe_split.columns
-    numbers = None if model.schema and model.schema.coded else number_matrix(listed, body)
-    rows = listed.as_list() if numbers is None else numbers
     return from_rows(names, rows, model) if names else rows, request.params
 
 
@@ -82,7 +88,9 @@ def read_npy(body: bytes) -> np.ndarray:
             raise ValueError("it must be a table of numbers or of text; objects are never unpickled")
         if not math.prod(shape) * dtype.itemsize == len(body) - file.tell() > 0:
             raise ValueError("it is empty, or not as long as its header says")
-        array = np.frombuffer(body, dtype, offset=file.tell()).reshape(shape, order="F" if fortran_order else "C")
+        array = np.frombuffer(body, dtype, offset=file.tell()).reshape(
+            shape, order="F" if fortran_order else "C"
+        )
     except Exception as error:  # the header is a Python literal, which can be malformed in many ways
         raise InputError(f"the body is not a usable .npy file: {error}") from None
     return np.atleast_2d(array)
@@ -99,18 +107,6 @@ def write_csv(output: np.ndarray) -> bytes:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(output.reshape(len(output), -1).tolist())
     return text.getvalue().encode()
-
-
-def _without_rows(part: simdjson.Object, keys: tuple[str, ...]) -> tuple[dict[str, Any], simdjson.Array | None]:
-    """The object's fields with the list of rows emptied, and that list, which is not yet Python objects."""
-    fields, listed = {}, None
-    for key in part:
-        value = part[key]
-        if key in keys and isinstance(value, simdjson.Array):
-            fields[key], listed = [], value
-        else:
-            fields[key] = {} if key == "dataframe_split" and isinstance(value, simdjson.Object) else plain(value)
-    return fields, listed
 
 
 def _from_mapping(named: dict[str, Any], model: Model) -> Any:

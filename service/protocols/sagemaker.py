@@ -1,4 +1,4 @@
-"""SageMaker starts the image with the one argument `serve`, so all else is told by the folder that it mounts."""
+"""SageMaker starts the image with the one argument `serve`, so the folder that it mounts tells the rest."""
 
 import os
 import shutil
@@ -21,7 +21,9 @@ def hosted(settings: Settings) -> Settings:
         "read_only": True,
         "public_predict": True,  # SageMaker has checked its caller, and passes on no key
     }
-    settings = settings.model_copy(update={k: v for k, v in expected.items() if k not in settings.model_fields_set})
+    settings = settings.model_copy(
+        update={k: v for k, v in expected.items() if k not in settings.model_fields_set}
+    )
     is_home = (folder / "models").is_dir()
     settings = settings.model_copy(update={"home": folder if is_home else Path(tempfile.mkdtemp())})
     registry = Registry(settings)
@@ -33,4 +35,6 @@ def hosted(settings: Settings) -> Settings:
     if not names:
         cure = "Put an artifact in it (`svmserve export --format artifact`), or a home's `models` folder."
         raise ServiceError(400, "invalid_settings", f"{folder} holds no model. {cure}")
-    return settings.model_copy(update={"default_model": settings.default_model or (names[0] if len(names) == 1 else None)})
+    return settings.model_copy(
+        update={"default_model": settings.default_model or (names[0] if len(names) == 1 else None)}
+    )

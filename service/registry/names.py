@@ -4,12 +4,14 @@ import re
 from functools import lru_cache
 from typing import Annotated, NamedTuple
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from service.errors import ServiceError
 
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
-_NUMBER = re.compile(r"[0-9]{1,18}")
+NAME_PATTERN = "[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
+ALIAS_PATTERN = "[A-Za-z][A-Za-z0-9_-]{0,63}"
+VERSION_PATTERN = "[0-9]{1,18}"
+_NAME, _ALIAS, _NUMBER = map(re.compile, (NAME_PATTERN, ALIAS_PATTERN, VERSION_PATTERN))
 
 
 def is_name(text: str) -> bool:
@@ -28,7 +30,7 @@ def check_name(name: str) -> str:
 
 
 def check_alias(alias: str) -> str:
-    if not (is_name(alias) and alias[0].isalpha()):
+    if not _ALIAS.fullmatch(alias):
         raise ServiceError(
             400,
             "invalid_name",
@@ -38,8 +40,12 @@ def check_alias(alias: str) -> str:
     return alias
 
 
-ModelName = Annotated[str, AfterValidator(check_name)]
-AliasName = Annotated[str, AfterValidator(check_alias)]
+ModelName = Annotated[
+    str, AfterValidator(check_name), Field(json_schema_extra={"pattern": f"^{NAME_PATTERN}$"})
+]
+AliasName = Annotated[
+    str, AfterValidator(check_alias), Field(json_schema_extra={"pattern": f"^{ALIAS_PATTERN}$"})
+]
 
 
 class Ref(NamedTuple):

@@ -55,10 +55,13 @@ class Registry:
         self._loaded = LoadedModels(settings.model_memory_mb * MB)
         self._indexes: dict[str, tuple[tuple[int, int], Index]] = {}
 
+    def names(self) -> list[str]:
+        return sorted(filter(is_name, (path.parent.name for path in self._root.glob(f"*/{INDEX}"))))
+
     def overview(self) -> list[dict[str, Any]]:
         """Every model, and the version that its bare name stands for. Loads none of them."""
         models = []
-        for name in sorted(filter(is_name, (path.parent.name for path in self._root.glob(f"*/{INDEX}")))):
+        for name in self.names():
             model: dict[str, Any] = {"name": name}
             try:
                 index = self.index(name)

@@ -51,6 +51,11 @@ class Cells:
     def missing(self) -> np.ndarray:
         return self.distinct[1] < 0 if self.plain is None else np.isnan(self.plain)
 
+    def positions_in(self, texts: tuple[str, ...]) -> np.ndarray:
+        """Each cell's position among `texts`, with its padding, or -1."""
+        found = pc.index_in(pc.cast(self.array, pa.string()), value_set=pa.array(texts, pa.string()))
+        return to_numpy(found.fill_null(-1))
+
     def text(self, row: int) -> str:
         return str(self.array[row].as_py()).strip()
 

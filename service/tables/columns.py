@@ -62,7 +62,7 @@ class ColumnReader:
         unseen = []
         for k, (j, column) in enumerate(self._columns.items()):
             if column.type == "category":
-                values[:, k] = cells[j].spread(column.code_all(cells[j].distinct[0].to_pylist()))
+                values[:, k] = _category_codes(column, cells[j])
                 if rows := np.flatnonzero(values[:, k] == UNSEEN).tolist():
                     unseen.append(Unseen(column.name, rows, list(map(cells[j].text, rows))))
                 continue
@@ -114,6 +114,14 @@ class ColumnReader:
         if patterns and patterns[0][:2] in ("%d", "%m"):
             self._spellings.setdefault(j, patterns[0])
         return cells.spread(read_dates(texts, patterns[0] if patterns else ISO))
+
+
+def _category_codes(column: Column, cells: Cells) -> np.ndarray:
+    codes = cells.spread(column.code_all(cells.distinct[0].to_pylist()))
+    if column.verbatim:  # " Private" and "?" may be categories, just as they stand
+        exact = cells.positions_in(column.categories)
+        codes = np.where(exact >= 0, exact, codes)
+    return codes
 
 
 def input_positions(table: Table, schema: Schema, target: str | None = None) -> list[int]:

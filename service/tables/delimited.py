@@ -21,16 +21,17 @@ def read_delimited(chunks: Iterator[bytes], expected: Schema | None) -> Table:
     head = next(chunks, b"")
     layout = find_layout(head, expected)
     data = b"".join(head.split(b"\n", layout.first_line - 1)[layout.first_line - 1 :])
-    blocks = _blocks(chain([data], chunks), layout)
+    kept = (column.categories for column in (expected.columns if expected else ()) if column.verbatim)
+    blocks = _blocks(chain([data], chunks), layout, sorted(MISSING_WORDS.difference(*kept)))
     return Table("csv", layout.names, blocks, layout.header, layout.separator)
 
 
-def _blocks(chunks: Iterator[bytes], layout: Layout) -> Iterator[Block]:
+def _blocks(chunks: Iterator[bytes], layout: Layout, missing: list[str]) -> Iterator[Block]:
     line, last = layout.first_line, None
     for chunk in chunks:
         chunk = _tidy(chunk, layout.separator)
         if chunk.strip():
-            last = _parse(chunk, layout, line), chunk
+            last = _parse(chunk, layout, line, missing), chunk
             yield last[0]
         line += chunk.count(b"\n")
     if last:
@@ -46,7 +47,7 @@ def _tidy(chunk: bytes, separator: str) -> bytes:
     return re.sub(rb'(%b) +"' % mark, rb'\1"', chunk) if b' "' in chunk else chunk
 
 
-def _parse(chunk: bytes, layout: Layout, first_line: int) -> Block:
+def _parse(chunk: bytes, layout: Layout, first_line: int, missing: list[str]) -> Block:
     @cache
     def lines() -> list[int]:
         return [row.line for row in records(chunk, layout.separator, first_line)]
@@ -67,7 +68,7 @@ def _parse(chunk: bytes, layout: Layout, first_line: int) -> Block:
             pyarrow.csv.ParseOptions(delimiter=layout.separator, newlines_in_values=True),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(keys, pa.string()),
-                null_values=sorted(MISSING_WORDS),
+                null_values=missing,
                 strings_can_be_null=True,
                 check_utf8=False,
             ),

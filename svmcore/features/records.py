@@ -158,6 +158,8 @@ def _read_cells(cells: list[Any], schema: Schema | None, width: int) -> Rows:
         for k, cell in enumerate(cells):
             if not (_is_number(cell) or (schema and cell is None)):
                 i, j = divmod(k, width)
+                if schema and schema.columns[j].verbatim and isinstance(cell, bool):
+                    continue
                 name = quote(schema.names[j]) if schema else j
                 raise InputError(f"row {i}, column {name}: {quote(cell)} is not a number")
     return Rows(np.array(cells, np.float64).reshape(-1, width), unseen)

@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from svmcore.errors import InputError
-from svmcore.features.text import MISSING_WORDS, fold, quote, to_days
+from svmcore.features.text import MISSING_WORDS, fold, quote, quote_some, to_days
 
 UNSEEN = -1.0
 """The code of a category that training never saw. A missing value of any type is NaN."""
@@ -25,6 +25,12 @@ class Column:
     categories: tuple[str, ...] = ()
     spelling: str | None = None
     """How the training file wrote this column, unless plainly: a decimal mark or a strptime pattern."""
+    required: bool = False
+    """A missing value is an error. This and the next two hold an imported model to its source's rules."""
+    closed: bool = False
+    """A category that training never saw is an error."""
+    verbatim: bool = False
+    """Spellings of a word are different categories, only "" is missing, and true and false are numbers."""
 
     def code(self, value: Any) -> float:
         """A category's position, or a date's days since 1970."""
@@ -32,7 +38,9 @@ class Column:
             value = value.item()
         if isinstance(value, date):
             value = value.isoformat()
-        if value is None or value != value or (isinstance(value, str) and value.strip() in MISSING_WORDS):
+        if value is None or value != value or value == "":
+            return math.nan
+        if isinstance(value, str) and not self.verbatim and value.strip() in MISSING_WORDS:
             return math.nan
         return self._days(value) if self.type == "date" else self._position(value)
 
@@ -52,7 +60,7 @@ class Column:
     def _position(self, value: Any) -> float:
         if not isinstance(value, str | int | float):
             raise InputError(f"{quote(value)} is not a category; send text, a number or true/false")
-        key = fold(str(value))
+        key = str(value) if self.verbatim else fold(str(value))
         if key in self._folded:
             return self._folded[key]
         try:
@@ -68,7 +76,7 @@ class Column:
     def _folded(self) -> dict[str | float, float]:
         codes: dict[str | float, float] = {}
         for code, name in enumerate(self.categories):
-            codes[fold(name)] = float(code)
+            codes[name if self.verbatim else fold(name)] = float(code)
             with suppress(ValueError):  # JSON's 1234 is the file's 01234 or 1234.0
                 codes.setdefault(float(name), float(code))
         return codes
@@ -92,6 +100,25 @@ class Schema:
     def coded(self) -> list[tuple[int, Column]]:
         """The columns whose values are not numbers already, with their positions."""
         return [(j, column) for j, column in enumerate(self.columns) if column.type != "number"]
+
+    def check_rules(self, values: np.ndarray) -> None:
+        """Refuse the missing values and unseen categories that a column forbids."""
+        required, closed = self._rules
+        if required.size and (missing := np.isnan(values[:, required])).any():
+            row, k = np.argwhere(missing)[0]
+            name = quote(self.names[required[k]])
+            raise InputError(f"row {row}, column {name} is missing, and this model has no value to put there")
+        if closed.size and (unseen := values[:, closed] == UNSEEN).any():
+            row, k = np.argwhere(unseen)[0]
+            column = self.columns[closed[k]]
+            raise InputError(
+                f"row {row}, column {quote(column.name)} is none of {quote_some(column.categories)}"
+            )
+
+    @cached_property
+    def _rules(self) -> tuple[np.ndarray, np.ndarray]:
+        columns = self.columns
+        return np.flatnonzero([c.required for c in columns]), np.flatnonzero([c.closed for c in columns])
 
     def positions(self, *types: ColumnType) -> np.ndarray:
         return np.array([j for j, column in enumerate(self.columns) if column.type in types], np.int64)

@@ -29,10 +29,13 @@ def reachable(client, headers=None):
     return paths
 
 
-OPEN = {"/healthz", "/readyz"}
+OPEN = {"/", "/healthz", "/readyz", "/ping", "/health", "/v2/", "/v2/health/live", "/v2/health/ready"}
+OPEN |= {"/openapi.json", "/docs", "/docs/m"}
 PREDICTING = OPEN | {
     f"/v1/models/m{end}" for end in (":predict", ":decision_function", ":predict_proba", "/schema")
 }
+PREDICTING |= {"/invocations", "/v1/models/m/invocations"}
+PREDICTING |= {f"/v2/models/m{end}" for end in ("", "/config", "/ready", "/infer")}
 
 
 def test_each_key_reaches_its_routes_and_no_others(open_client, tmp_path):
@@ -54,7 +57,7 @@ def test_public_predict_opens_prediction_alone(open_client):
 
 def test_a_read_only_service_has_no_admin_route_and_writes_nothing(open_client, home):
     before = sorted(home.rglob("*"))
-    watching = {"/metrics", "/v1/models", "/v1/models/m", "/v1/models/m/drift"}
+    watching = {"/metrics", "/v1/models", "/v1/models/m", "/v1/models/m/drift", "/v2/repository/index"}
     assert reachable(open_client(read_only=True, admin_keys="a"), bearer("a")) == PREDICTING | watching
     assert sorted(home.rglob("*")) == before
 
