@@ -6,17 +6,16 @@ They follow Chang and Lin, "LIBSVM: a library for support vector machines", 2011
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from svmcore.errors import InputError
+from svmcore.machine import Task
 from svmcore.matrix import Array
 from svmcore.solver.certificate import Certificate, certify, levels
-from svmcore.solver.precision import Grams, solve
+from svmcore.solver.precision import Views, solve
 from svmcore.solver.problem import Budget, Problem, Solution, fill_in_order
-
-Task = Literal["classification", "regression", "outlier"]
 
 
 class Outcome(NamedTuple):
@@ -52,9 +51,20 @@ class Formulation(ABC):
     @abstractmethod
     def pose(self, rows: Array, y: Array, weights: Array) -> Problem: ...
 
-    def solve(self, problem: Problem, grams: Grams, budget: Budget, start: Array, known: Solution | None = None) -> Outcome:
-        solution = solve(problem, grams, budget, start, known)
+    def solve(
+        self, problem: Problem, views: Views, budget: Budget, start: Array, known: Solution | None = None
+    ) -> Outcome:
+        solution = solve(problem, views, budget, start, known)
         return Outcome(problem, solution, float(levels(problem, solution)[0].mean()))
+
+    def start_near(self, problem: Problem, coefficients: Array) -> Array:
+        """A feasible start, from another machine's coefficient for each variable's row."""
+        beta = np.clip(
+            coefficients, np.where(problem.lower < 0, -np.inf, 0), np.where(problem.upper > 0, np.inf, 0)
+        )
+        if problem.start.any() and beta.any():  # the sizes have a fixed sum
+            beta *= abs(problem.start).sum() / abs(beta).sum()
+        return problem.feasible_near(beta)
 
     def certify(self, outcome: Outcome) -> Certificate:
         return certify(outcome.problem, outcome.solution, self.C, self.task == "classification")
@@ -79,7 +89,10 @@ class EpsilonRegression(Formulation):
 
     def pose(self, rows: Array, y: Array, weights: Array) -> Problem:
         signs = np.repeat([1.0, -1.0], y.size)
-        linear, bounds = np.tile(y, 2) - signs * self.epsilon, _signed(np.tile(self._bounds(weights), 2), signs)
+        linear, bounds = (
+            np.tile(y, 2) - signs * self.epsilon,
+            _signed(np.tile(self._bounds(weights), 2), signs),
+        )
         groups = np.array([0, signs.size])
         return Problem(linear, *bounds, np.tile(rows, 2), groups, np.zeros(signs.size), shares_rows=True)
 
@@ -90,7 +103,10 @@ class NuRegression(Formulation):
     def pose(self, rows: Array, y: Array, weights: Array) -> Problem:
         if np.isinf(self.C):
             raise InputError("C must be finite for NuSVR, whose coefficients sum to C * nu a row.")
-        tubeless, bounds = EpsilonRegression(self.C, epsilon=0.0).pose(rows, y, weights), self._bounds(weights)
+        tubeless, bounds = (
+            EpsilonRegression(self.C, epsilon=0.0).pose(rows, y, weights),
+            self._bounds(weights),
+        )
         alpha = fill_in_order(bounds, self.nu * bounds.sum() / 2)
         return replace(tubeless, groups=np.arange(3) * y.size, start=np.concatenate([alpha, -alpha]))
 
@@ -102,10 +118,16 @@ class _Homogeneous(Formulation):
     def _rho(self, level: Array) -> float: ...
 
     def _solve_relative(
-        self, problem: Problem, grams: Grams, budget: Budget, start: Array, known: Solution | None, least_rho: float
+        self,
+        problem: Problem,
+        views: Views,
+        budget: Budget,
+        start: Array,
+        known: Solution | None,
+        least_rho: float,
     ) -> tuple[Solution, Array]:
-        least_rho *= min(1.0, abs(problem.start).sum() * grams.exact.largest_value)
-        solution, tol = solve(problem, grams, budget, start, known), budget.tol
+        least_rho *= min(1.0, abs(problem.start).sum() * views.exact.gram.largest_value)
+        solution, tol = solve(problem, views, budget, start, known), budget.tol
         while True:
             level, gap = levels(problem, solution)
             wanted = budget.tol * min(1.0, max(self._rho(level), least_rho))
@@ -113,7 +135,7 @@ class _Homogeneous(Formulation):
                 return solution, level
             tol, spent = max(0.9 * wanted, tol / 100), solution.iterations
             rest = budget._replace(tol=tol, iterations=budget.iterations - spent)
-            solution = solve(problem, grams, rest, solution.beta, solution)
+            solution = solve(problem, views, rest, solution.beta, solution)
             solution = replace(solution, iterations=spent + solution.iterations)
 
 
@@ -125,15 +147,23 @@ class NuClassification(_Homogeneous):
         order, split = np.argsort(y, kind="stable"), int(np.count_nonzero(y < 0))
         y, weights, each = y[order], weights[order], self.nu * weights.sum() / 2
         alpha = np.concatenate([fill_in_order(weights[:split], each), fill_in_order(weights[split:], each)])
-        return Problem(np.zeros(y.size), *_signed(weights, y), rows[order], np.array([0, split, y.size]), y * alpha)
+        return Problem(
+            np.zeros(y.size), *_signed(weights, y), rows[order], np.array([0, split, y.size]), y * alpha
+        )
 
     def _rho(self, level: Array) -> float:
         return float(level[0] - level[1]) / 2
 
-    def solve(self, problem: Problem, grams: Grams, budget: Budget, start: Array, known: Solution | None = None) -> Outcome:
-        solution, level = self._solve_relative(problem, grams, budget, start, known, self._LEAST_RHO)
+    def solve(
+        self, problem: Problem, views: Views, budget: Budget, start: Array, known: Solution | None = None
+    ) -> Outcome:
+        solution, level = self._solve_relative(problem, views, budget, start, known, self._LEAST_RHO)
         rho, gap = self._rho(level), levels(problem, solution)[1]
-        if rho <= max(gap, 1e-14 * grams.exact.largest_value) and solution.stop == "converged" and budget.tol < 0.1:
+        if (
+            rho <= max(gap, 1e-14 * views.exact.gram.largest_value)
+            and solution.stop == "converged"
+            and budget.tol < 0.1
+        ):
             solution = replace(solution, stop="no_margin")
         rho = max(rho, gap, 1e-14)
         return Outcome(problem, solution, float(level.mean()) / rho, 1 / rho)
@@ -142,8 +172,12 @@ class NuClassification(_Homogeneous):
         """As the C-SVC with C = 1 / rho, which has the same machine."""
         problem, C = outcome.problem, outcome.scale
         y = np.repeat([-1.0, 1.0], np.diff(problem.groups))
-        solution = replace(outcome.solution, beta=C * outcome.solution.beta, gradient=y + C * outcome.solution.gradient)
-        return certify(CClassification(C).pose(problem.rows, y, problem.upper - problem.lower), solution, C, True)
+        solution = replace(
+            outcome.solution, beta=C * outcome.solution.beta, gradient=y + C * outcome.solution.gradient
+        )
+        return certify(
+            CClassification(C).pose(problem.rows, y, problem.upper - problem.lower), solution, C, True
+        )
 
 
 class OneClass(_Homogeneous):
@@ -156,7 +190,9 @@ class OneClass(_Homogeneous):
     def _rho(self, level: Array) -> float:
         return abs(float(level[0]))
 
-    def solve(self, problem: Problem, grams: Grams, budget: Budget, start: Array, known: Solution | None = None) -> Outcome:
-        solution, level = self._solve_relative(problem, grams, budget, start, known, 1e-3)
+    def solve(
+        self, problem: Problem, views: Views, budget: Budget, start: Array, known: Solution | None = None
+    ) -> Outcome:
+        solution, level = self._solve_relative(problem, views, budget, start, known, 1e-3)
         # A row on the boundary is an inlier, whichever way its sum is rounded.
         return Outcome(problem, solution, float(level[0]) + 1e-12 * self._rho(level))

@@ -40,14 +40,14 @@ def _cache_folder() -> Path:
     return Path(os.environ.get("SVMSERVE_CACHE_DIR") or user_cache / "svmserve") / digest.hexdigest()[:16]
 
 
-_CACHE_FOLDER = _cache_folder()
+CACHE_FOLDER = _cache_folder()
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def compiled(function: Callable[..., Any]) -> Any:
     """A loop that Python calls. It is serial and frees the GIL: safe under threads and across a fork."""
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE_FOLDER)
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)
     try:
         with suppress(RuntimeError):  # no folder is writable: compile in every process
             dispatcher.enable_caching()

@@ -43,9 +43,33 @@ def reporting(listen: Listener | None) -> Iterator[None]:
 def stage(start: float, end: float) -> AbstractContextManager[None]:
     """Count the work in this block as the part of the whole from `start` to `end`."""
     outer = listener()
-    return reporting(outer and (lambda inner: outer(Progress(start + (end - start) * inner.fraction, inner.gap))))
+    return reporting(
+        outer and (lambda inner: outer(Progress(start + (end - start) * inner.fraction, inner.gap)))
+    )
 
 
 def report(fraction: float, gap: float | None = None) -> None:
     if listen := listener():
         listen(Progress(fraction, gap))
+
+
+@contextmanager
+def bar(title: str, shown: bool) -> Iterator[None]:
+    """Draw the progress of the fits in this block on standard error."""
+    if not shown:
+        yield
+        return
+    from rich import console, progress  # slow to import
+
+    columns = *progress.Progress.get_default_columns()[:3], progress.TimeElapsedColumn(), "{task.fields[gap]}"
+    with progress.Progress(*columns, console=console.Console(stderr=True)) as display:
+        task, outer = display.add_task(title, total=1.0, gap=""), listener()
+
+        def draw(update: Progress) -> None:
+            display.update(task, completed=update.fraction, gap=f"gap {update.gap:.1e}" if update.gap else "")
+            if outer:
+                outer(update)
+
+        with reporting(draw):
+            yield
+        display.update(task, completed=1.0, gap="")

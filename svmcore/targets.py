@@ -12,7 +12,9 @@ from svmcore.matrix import Array
 
 def check_weights(weights: Array) -> None:
     if (bad := np.flatnonzero(~np.isfinite(weights) | (weights < 0))).size:
-        raise InputError(f"sample_weight of row {bad[0]} is {weights[bad[0]]}; it must be finite and not negative.")
+        raise InputError(
+            f"sample_weight of row {bad[0]} is {weights[bad[0]]}; it must be finite and not negative."
+        )
     if not weights.any():
         raise InputError("Every sample_weight is zero, which leaves nothing to train on.")
 

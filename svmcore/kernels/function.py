@@ -7,8 +7,8 @@ from svmcore.jit import inlined
 from svmcore.matrix import Array
 from svmcore.simd import exp2, fma, lanes, load_strip, maximum, minimum, store
 
-NAMES = ("linear", "poly", "rbf", "sigmoid", "precomputed")
-LINEAR, POLY, RBF, SIGMOID, PRECOMPUTED = range(5)
+COMPUTED = ("linear", "poly", "rbf", "sigmoid")
+LINEAR, POLY, RBF, SIGMOID = range(4)
 
 # How the data is laid out, and so what the tile's first step yields:
 DISTANCE = 0  # dense; squared distances from differences, which never cancel
@@ -22,15 +22,32 @@ _LOG2E = math.log2(math.e)
 
 
 class Kernel(NamedTuple):
-    """x·z, (gamma x·z + coef0)^degree, exp(-gamma |x - z|²), tanh(gamma x·z + coef0), or given values."""
+    """x·z, (gamma x·z + coef0)^degree, exp(-gamma |x - z|²), tanh(gamma x·z + coef0), or given values.
+
+    Values are given for the names "precomputed" and "callable".
+    """
 
     name: str
     gamma: float = 0.0
     coef0: float = 0.0
     degree: int = 0
 
+    @property
+    def is_given(self) -> bool:
+        """Whether a row is its kernel values against the training rows."""
+        return self.name not in COMPUTED
+
+    def in_use(self) -> "Kernel":
+        """With plain numbers, and with neutral ones for the parameters that this kernel ignores."""
+        return Kernel(
+            self.name,
+            float(self.gamma) if self.name in ("poly", "rbf", "sigmoid") else 1.0,
+            float(self.coef0) if self.name in ("poly", "sigmoid") else 0.0,
+            int(self.degree) if self.name == "poly" else 0,
+        )
+
     def recipe(self, layout: int) -> "Recipe":
-        return Recipe(NAMES.index(self.name), layout, float(self.gamma), float(self.coef0), int(self.degree))
+        return Recipe(COMPUTED.index(self.name), layout, self.gamma, self.coef0, self.degree)
 
 
 class Recipe(NamedTuple):
@@ -66,7 +83,9 @@ def apply_function(recipe: Recipe, out: Array, at: int, row_norm: float, norms: 
             store(out, at + j, exp2(maximum(0.0, distance) * (-_LOG2E * recipe.gamma)))
     elif recipe.function == POLY:
         for j in range(0, PANEL, step):
-            store(out, at + j, _power(fma(load_strip(out, at + j), recipe.gamma, recipe.coef0), recipe.degree))
+            store(
+                out, at + j, _power(fma(load_strip(out, at + j), recipe.gamma, recipe.coef0), recipe.degree)
+            )
     elif recipe.function == SIGMOID:
         for j in range(0, PANEL, step):
             argument = fma(load_strip(out, at + j), recipe.gamma, recipe.coef0)

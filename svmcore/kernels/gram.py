@@ -69,7 +69,9 @@ class Computed(Gram):
     def __init__(self, survey: Survey, layout: Layout, threads: int) -> None:
         self._matrix, self.layout, self.threads = survey.matrix, layout, threads
         self.size, self.like, self.largest_value = survey.matrix.height, layout.like, survey.largest_value
-        self.error = survey.roundings(layout) * (FLOAT64_ROUNDING if layout.like is FLOAT64 else FLOAT32_ROUNDING)
+        self.error = survey.roundings(layout) * (
+            FLOAT64_ROUNDING if layout.like is FLOAT64 else FLOAT32_ROUNDING
+        )
         length = survey.terms if layout.recipe.layout >= SPARSE else survey.matrix.width
         per_term = 1 if layout.recipe.layout == DENSE else 1.5
         self.cost = (per_term * length + COST_OF_FUNCTION) * self.like.itemsize / 4
@@ -104,7 +106,11 @@ class _Panels(Columns):
 class _Index(Columns):
     def __init__(self, gram: Computed, ids: Array) -> None:
         super().__init__(gram, ids)
-        self._recipe, self._rows, self._points = gram.layout.recipe, gram.rows, pack_entries(gram.rows, ids, True)
+        self._recipe, self._rows, self._points = (
+            gram.layout.recipe,
+            gram.rows,
+            pack_entries(gram.rows, ids, True),
+        )
 
     def fill(self, sources: Array, out: Array, places: Array) -> None:
         task = partial(fill_wide, self._recipe, self._rows, sources, self._points, out, places)

@@ -31,10 +31,10 @@ class Survey:
     """What is measured of some rows, and the layouts that follow from it for a kernel."""
 
     def __init__(self, matrix: Matrix, kernel: Kernel, centre_linear: bool = False) -> None:
-        self.matrix, self.kernel, self._centre_linear = matrix, kernel, centre_linear
+        self.matrix, self.kernel, self._centre_linear = matrix, kernel.in_use(), centre_linear
         nonzeros, self._norm = _measure(matrix, ORIGIN)
         self._density = nonzeros / max(1, matrix.height * matrix.width)
-        self._mostly_zero = matrix.width >= 32 and self._density <= 0.25
+        self._mostly_zero = (matrix.width >= 32 and self._density <= 0.25) or not matrix.height
         self.terms = max(1.0, matrix.width * (self._density if self._mostly_zero else 1.0))
         """The length of a dot product."""
         if not self.largest_value < 1e150:
@@ -44,7 +44,7 @@ class Survey:
     def centre(self) -> Array:
         """A shift leaves a Gaussian kernel as it is, and moves only the bias of most linear machines."""
         shifts = self.kernel.name == "rbf" or (self.kernel.name == "linear" and self._centre_linear)
-        if not shifts or self._mostly_zero or not self.matrix.height:
+        if not shifts or self._mostly_zero:
             return ORIGIN
         return read_only(np.asarray(self.matrix.to_array().mean(axis=0)))
 
@@ -85,7 +85,11 @@ class Survey:
         """None where float32 would leave under four digits of a kernel value, or gain nothing."""
         layout = self._sparse_layout() if self._mostly_zero else DENSE
         chosen = Layout(self.kernel.recipe(layout), self.centre, FLOAT32)
-        if layout == DENSE and self.kernel.name == "rbf" and (self.terms <= 4 or self.roundings(chosen) > 100):
+        if (
+            layout == DENSE
+            and self.kernel.name == "rbf"
+            and (self.terms <= 4 or self.roundings(chosen) > 100)
+        ):
             chosen = chosen._replace(recipe=self.kernel.recipe(DISTANCE))
         in_range = all(1e-12 < x < 1e12 for x in (self.kernel.gamma, self.largest_norm, self.largest_value))
         if layout == WIDE or not in_range:

@@ -58,7 +58,9 @@ def prepare(matrix: Matrix, ids: Array, layout: int, centre: Array, like: Array)
         rows = Rows(np.empty(size, like.dtype), np.empty(size, np.int32), starts, norms, width)
         _fill_sparse(matrix, ids, rows)
     else:
-        rows = Rows(np.empty(height * width, like.dtype), np.empty(0, np.int32), np.empty(0, np.int64), norms, width)
+        rows = Rows(
+            np.empty(height * width, like.dtype), np.empty(0, np.int32), np.empty(0, np.int64), norms, width
+        )
         _fill_dense(matrix, ids, centre, rows)
     _fill_norms(rows)
     return rows

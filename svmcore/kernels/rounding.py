@@ -12,7 +12,9 @@ FLOAT64_NORM_LIMIT = 1e4
 
 
 @compiled
-def roundings(recipe: Recipe, terms: float, row_norm: float, largest_norm: float, typical_value: float) -> float:
+def roundings(
+    recipe: Recipe, terms: float, row_norm: float, largest_norm: float, typical_value: float
+) -> float:
     """The usual absolute error, in roundings, of a row's kernel values, where those are near `typical_value`.
 
     Norms are squared, and `terms` is the length of a dot product. Its errors add up like a random walk.

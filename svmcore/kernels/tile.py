@@ -27,7 +27,9 @@ def _add_term(distance: bool, x: float, z: Any, sums: Any) -> Any:
 
 
 @inlined
-def _six_rows(distance: bool, rows: Rows, ids: Array, panel: Array, out: Array, places: Array, at: int) -> None:
+def _six_rows(
+    distance: bool, rows: Rows, ids: Array, panel: Array, out: Array, places: Array, at: int
+) -> None:
     """Each strip of the panel is loaded once for six rows, whose sums never leave their registers."""
     width, x = rows.width, rows.values
     x0, x1, x2 = x[ids[0] * width :], x[ids[1] * width :], x[ids[2] * width :]
@@ -61,7 +63,17 @@ def _one_row(distance: bool, rows: Rows, row: int, panel: Array, out: Array, at:
 
 
 @inner
-def tile(recipe: Recipe, rows: Rows, ids: Array, points: Points, number: int, scratch: Array, out: Array, places: Array, at: int) -> None:
+def tile(
+    recipe: Recipe,
+    rows: Rows,
+    ids: Array,
+    points: Points,
+    number: int,
+    scratch: Array,
+    out: Array,
+    places: Array,
+    at: int,
+) -> None:
     """out[places[i] + at + j] = K(row ids[i], point j of panel `number`), which is stored or in `scratch`."""
     panel = frozen(scratch) if points.starts.size else points.values[number * rows.width * PANEL :]
     done = 0
@@ -77,7 +89,14 @@ def tile(recipe: Recipe, rows: Rows, ids: Array, points: Points, number: int, sc
         else:
             _one_row(False, rows, item(ids, done), panel, out, item(places, done) + at)
         for i in range(done, done + count):
-            apply_function(recipe, out, item(places, i) + at, item(rows.norms, item(ids, i)), points.norms, number * PANEL)
+            apply_function(
+                recipe,
+                out,
+                item(places, i) + at,
+                item(rows.norms, item(ids, i)),
+                points.norms,
+                number * PANEL,
+            )
         done += count
 
 
@@ -95,7 +114,9 @@ def _scatter(points: Points, number: int, first: int, scratch: Array) -> None:
 
 
 @compiled
-def fill(recipe: Recipe, rows: Rows, ids: Array, points: Points, out: Array, places: Array, first: int, last: int) -> None:
+def fill(
+    recipe: Recipe, rows: Rows, ids: Array, points: Points, out: Array, places: Array, first: int, last: int
+) -> None:
     """out[places[i] + j] = K(row ids[i], point j), for the points of panels `first` to `last`."""
     scratch = aligned(rows.width * PANEL if points.starts.size else 0, points.norms)
     for number in range(first, last):
@@ -129,12 +150,18 @@ def accumulate(
     for number in range(first, last):
         _scatter(points, number, first, scratch)
         for i in range(0, ids.size, _ROWS_SUMMED):
-            tile(recipe, rows, ids[i : i + _ROWS_SUMMED], points, number, scratch, values, places, np.int64(0))
-            add_weighted(values, places, np.int64(0), weights[i : i + _ROWS_SUMMED], out[number * PANEL :], sums)
+            tile(
+                recipe, rows, ids[i : i + _ROWS_SUMMED], points, number, scratch, values, places, np.int64(0)
+            )
+            add_weighted(
+                values, places, np.int64(0), weights[i : i + _ROWS_SUMMED], out[number * PANEL :], sums
+            )
 
 
 @compiled
-def accumulate_stored(values: Array, places: Array, weights: Array, out: Array, first: int, last: int) -> None:
+def accumulate_stored(
+    values: Array, places: Array, weights: Array, out: Array, first: int, last: int
+) -> None:
     """`accumulate`, for rows of kernel values that lie at `values[places[i]:]`."""
     sums, streams = np.empty(PANEL, np.float64), 8  # more rows at once than this defeat the prefetcher
     for i in range(0, weights.size, streams):

@@ -38,7 +38,9 @@ def _add_distances(points: Points, features: Array, values: Array, out: Array, s
 
 
 @compiled
-def fill_wide(recipe: Recipe, rows: Rows, ids: Array, points: Points, out: Array, places: Array, first: int, last: int) -> None:
+def fill_wide(
+    recipe: Recipe, rows: Rows, ids: Array, points: Points, out: Array, places: Array, first: int, last: int
+) -> None:
     """out[places[i] + j] = K(row ids[i], point j), for i from `first` to `last`."""
     size = points.norms.size
     scratch = np.empty(size, np.float64)

@@ -34,7 +34,9 @@ def levels(problem: Problem, solution: Solution) -> tuple[Array, float]:
     A level is the mean gradient of the free variables or, with none, the middle of the interval that is allowed.
     """
     tops, bottoms = np.empty((2, problem.groups.size - 1))
-    gap = extremes(solution.gradient, solution.beta, problem.lower, problem.upper, problem.groups, tops, bottoms)
+    gap = extremes(
+        solution.gradient, solution.beta, problem.lower, problem.upper, problem.groups, tops, bottoms
+    )
     free = (problem.lower < solution.beta) & (solution.beta < problem.upper)
     found = []
     for span, *ends in zip(problem.spans(), tops.tolist(), bottoms.tolist(), strict=True):
@@ -63,7 +65,9 @@ def certify(problem: Problem, solution: Solution, C: float, classifies: bool) ->
     wrong = int(np.count_nonzero(abs(residual[bounded]) > 1)) if classifies else 0
     counts = int(np.count_nonzero(beta)) - at_bound, at_bound - wrong, wrong
     precision = "float64" if solution.in_float64 else "float32"
-    return Certificate(solution.stop, solution.iterations, gap, primal, dual, norm, penalty / C, *counts, precision)
+    return Certificate(
+        solution.stop, solution.iterations, gap, primal, dual, norm, penalty / C, *counts, precision
+    )
 
 
 def summarise(certificates: Sequence[Certificate], convex: bool) -> dict[str, Any]:

@@ -6,57 +6,30 @@ active set is solved, and are checked again afterwards.
 """
 
 import math
-from functools import cached_property
 
 import numpy as np
 
 from svmcore import progress
-from svmcore.kernels.cache import open_columns
-from svmcore.kernels.gram import Columns, Gram
 from svmcore.matrix import Array
 from svmcore.solver.problem import Budget, Problem, Solution, Stop
 from svmcore.solver.smo import optimise_block
+from svmcore.solver.view import View
 from svmcore.solver.working_set import extremes, select, undecided
 
 P = dict(q=0, qs=3.0, inner=0.1, shrink=0.7, margin=0.0, every=2, ski=4.0, lim=10)
 STATS = dict(rounds=0, evals=0, unshrink=0, block=0)
 
 
-class Rows:
-    """The kernel as some variables see it: regression has two of them on each row."""
-
-    def __init__(self, gram: Gram, rows: Array, shared: bool, cache_bytes: float) -> None:
-        distinct, self._slots = np.unique(rows, return_inverse=True) if shared else (rows, None)
-        self.columns: Columns = open_columns(gram, distinct, cache_bytes)
-
-    def block(self, variables: Array) -> Array:
-        return self.columns.block(variables if self._slots is None else self._slots[variables])
-
-    def subtract(self, sources: Array, changes: Array, gradient: Array) -> None:
-        """Update these variables' `gradient` for `changes` of beta on the rows `sources`."""
-        STATS["evals"] += sources.size * self.columns.ids.size
-        if self._slots is None:
-            self.columns.accumulate(sources, -changes, gradient)
-            return
-        sources, slots = np.unique(sources, return_inverse=True)
-        changes, sums = np.bincount(slots, changes), np.zeros(self.columns.ids.size)
-        self.columns.accumulate(sources[changes != 0], changes[changes != 0], sums)
-        gradient -= sums[self._slots]
-
-
 class _ActiveSet:
     """Variables under optimisation, with their own contiguous copies of the state."""
 
-    def __init__(self, run: "_Run", rows: Array, groups: Array, *state: Array) -> None:
-        self.run, self.rows, self.groups, self.state = run, rows, groups, state
+    def __init__(self, run: "_Run", kernel: View, groups: Array, *state: Array) -> None:
+        self.run, self.kernel, self.groups, self.state = run, kernel, groups, state
+        self.rows = rows = kernel.rows
         self.gradient, self.beta = state[:2]
         self.tops, self.bottoms = np.empty((2, groups.size - 1))
         self.working_set = rows[:0]
         self.block_size = P["q"] or min(1024, max(128, 64 * round(P["qs"] * math.sqrt(rows.size) / 64)))
-
-    @cached_property
-    def kernel(self) -> Rows:
-        return self.run.kernel_on(self.rows)
 
     def gap(self) -> float:
         return extremes(*self.state, self.groups, self.tops, self.bottoms)  # type: ignore[no-any-return]
@@ -79,9 +52,13 @@ class _ActiveSet:
         goal = max(0.9 * run.tol, gap * (1e-4 if whole else P["inner"]))
         limit = min(run.iterations_left, 200_000 if whole else P["lim"] * self.block_size)
         block = self.kernel.block(self.working_set)
-        moved, changes, iterations = optimise_block(block, self.working_set, groups, *self.state, self.tops, gap, goal, limit)
+        moved, changes, iterations = optimise_block(
+            block, self.working_set, groups, *self.state, self.tops, gap, goal, limit
+        )
         self.kernel.subtract(self.rows[moved], changes, self.gradient)
-        STATS["rounds"] += 1; STATS["block"] += block.size
+        STATS["evals"] += moved.size * self.rows.size
+        STATS["rounds"] += 1
+        STATS["block"] += block.size
         run.spent += moved.size * self.rows.size + block.size + iterations * self.working_set.size
         run.iterations_left -= iterations
         if not moved.size:
@@ -90,16 +67,23 @@ class _ActiveSet:
             run.stop = "max_iter"
 
     def _worth_keeping(self) -> Array | None:
-        if not self.run.shrinking or self.rows.size <= self.block_size or not self.kernel.columns.worth_shrinking:
+        if (
+            not self.run.shrinking
+            or self.rows.size <= self.block_size
+            or not self.kernel.columns.worth_shrinking
+        ):
             return None
         keep = undecided(*self.state, self.groups, self.tops, self.bottoms, P["margin"])
         return keep if np.count_nonzero(keep) < P["shrink"] * keep.size else None
 
     def _solve_part(self, keep: Array) -> None:
         kept, aside = np.flatnonzero(keep), np.flatnonzero(~keep)
+        self.kernel.drop_cache()
         state = (array[kept] for array in self.state)
-        part = _ActiveSet(self.run, self.rows[kept], np.searchsorted(kept, self.groups), *state)
-        part.working_set = np.searchsorted(kept, self.working_set[keep[self.working_set] & (self.working_set >= 0)])
+        part = _ActiveSet(self.run, self.kernel.part(kept), np.searchsorted(kept, self.groups), *state)
+        part.working_set = np.searchsorted(
+            kept, self.working_set[keep[self.working_set] & (self.working_set >= 0)]
+        )
         # A wrong guess of what to set aside must not cost much more than checking it does.
         part.solve(P["ski"] * aside.size * max(np.count_nonzero(part.beta), self.block_size))
         moved = np.flatnonzero(part.beta != self.beta[kept])
@@ -108,7 +92,7 @@ class _ActiveSet:
         self.beta[kept], self.gradient[kept] = part.beta, part.gradient
         self.working_set = kept[part.working_set[part.working_set >= 0]]
         del part
-        self.run.kernel_on(self.rows[aside]).subtract(self.rows[kept[moved]], changes, gradient)
+        self.kernel.part(aside).subtract(self.rows[kept[moved]], changes, gradient)
         STATS["unshrink"] += moved.size * aside.size
         self.run.spent += moved.size * aside.size
         self.gradient[aside] = gradient
@@ -117,30 +101,28 @@ class _ActiveSet:
 class _Run:
     """What the nested active sets of one solve share."""
 
-    def __init__(self, problem: Problem, gram: Gram, budget: Budget) -> None:
-        self._gram, self._shared, self._cache_bytes = gram, problem.shares_rows, budget.cache_bytes
+    def __init__(self, problem: Problem, budget: Budget) -> None:
         self.shrinking, self.iterations_left = budget.shrinking, budget.iterations
         # Gradients cannot be told apart more finely than they are rounded.
         self.tol = max(budget.tol, 4e-15 * abs(problem.linear).max())
         self.spent = self._first_gap = 0.0
         self.stop: Stop | None = None
 
-    def kernel_on(self, rows: Array) -> Rows:
-        return Rows(self._gram, rows, self._shared, self._cache_bytes)
-
     def report(self, gap: float) -> None:
         self._first_gap = max(self._first_gap, gap * 1.001)
         progress.report(math.log(self._first_gap / gap) / math.log(self._first_gap / self.tol), gap)
 
 
-def decompose(problem: Problem, gram: Gram, budget: Budget, beta: Array, known: Solution | None) -> Solution:
+def decompose(
+    problem: Problem, kernel: View, budget: Budget, beta: Array, known: Solution | None
+) -> Solution:
     """Solve from the feasible `beta`. The gradient there is reached from a `known` point, or else from zero."""
-    run = _Run(problem, gram, budget)
+    run = _Run(problem, budget)
     gradient = (known.gradient if known else problem.linear).copy()
-    active = _ActiveSet(run, problem.rows, problem.groups, gradient, beta.copy(), problem.lower, problem.upper)
+    active = _ActiveSet(run, kernel, problem.groups, gradient, beta.copy(), problem.lower, problem.upper)
     changes = beta - known.beta if known else beta
     if (moved := np.flatnonzero(changes)).size:
         active.kernel.subtract(problem.rows[moved], changes[moved], gradient)
     active.solve(np.inf)
     stop = run.stop if run.stop and active.gap() >= run.tol else "converged"
-    return Solution(active.beta, gradient, budget.iterations - run.iterations_left, stop, gram.like.itemsize == 8)
+    return Solution(active.beta, gradient, budget.iterations - run.iterations_left, stop, kernel.in_float64)

@@ -7,7 +7,14 @@ import numpy as np
 
 from svmcore.matrix import Array
 
-Stop = Literal["converged", "max_iter", "work_limit", "rounding", "no_margin"]
+Stop = Literal["converged", "max_iter", "work_limit", "rounding", "unscaled", "no_margin"]
+SHORTFALLS = {
+    "max_iter": "The solver terminated early, at max_iter. Raise it, or scale the data.",
+    "work_limit": "The solver reached its bound on the work before the optimum. Scale the data, or lower C.",
+    "rounding": "The solver cannot reach tol, which is finer than float64's rounding here. Raise tol.",
+    "unscaled": "The kernel's values are so large that rounding drowns the answer. Scale the data, or lower C.",
+    "no_margin": "The classes overlap too much for this nu: the margin is zero. Raise nu.",
+}
 
 
 @dataclass(frozen=True)
@@ -40,7 +47,9 @@ class Problem:
             order = np.argsort((part == self.lower[span]) | (part == self.upper[span]), kind="stable")
             order = order[np.argsort(part[order] == 0, kind="stable")]
             steps = fill_in_order(room[order], abs(missing))
-            moved = np.clip(part[order] + np.sign(missing) * steps, self.lower[span][order], self.upper[span][order])
+            moved = np.clip(
+                part[order] + np.sign(missing) * steps, self.lower[span][order], self.upper[span][order]
+            )
             part[order] = np.where(steps == abs(bounds - part)[order], bounds[order], moved)
         return beta
 
@@ -57,7 +66,6 @@ class Budget(NamedTuple):
     """The KKT gap at which to stop."""
     iterations: int
     shrinking: bool
-    cache_bytes: float
 
 
 @dataclass(frozen=True)

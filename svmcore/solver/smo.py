@@ -9,7 +9,18 @@ import numpy as np
 from svmcore.jit import compiled, inlined
 from svmcore.kernels.packing import aligned
 from svmcore.matrix import Array
-from svmcore.simd import LANES, filled, fma, frozen, highest, load, maximum, position_of_highest, store, tagged
+from svmcore.simd import (
+    LANES,
+    filled,
+    fma,
+    frozen,
+    highest,
+    load,
+    maximum,
+    position_of_highest,
+    store,
+    tagged,
+)
 from svmcore.solver.working_set import PADDING
 
 _BARRED = 1e30
@@ -17,7 +28,9 @@ _FARTHEST = 1e6  # in gaps; keeps squares finite in float32
 
 
 @inlined
-def _descend_and_pick_i(g: Array, not_up: Array, K_i: Array, K_j: Array, step: float, first: int, last: int) -> int:
+def _descend_and_pick_i(
+    g: Array, not_up: Array, K_i: Array, K_j: Array, step: float, first: int, last: int
+) -> int:
     """Apply the last step to the gradient and, in the same pass, find the steepest variable that can rise."""
     best = filled(load(g, 0), -2 * _BARRED)
     for t in range(first, last, LANES):
@@ -28,7 +41,9 @@ def _descend_and_pick_i(g: Array, not_up: Array, K_i: Array, K_j: Array, step: f
 
 
 @inlined
-def _pick_j(g: Array, not_low: Array, K_i: Array, diagonal: Array, i: int, tau: float, first: int, last: int) -> tuple[int, float]:
+def _pick_j(
+    g: Array, not_low: Array, K_i: Array, diagonal: Array, i: int, tau: float, first: int, last: int
+) -> tuple[int, float]:
     """The partner of i with the greatest gain b² / a, and the gap."""
     best = gap = filled(load(g, 0), 0.0)
     for t in range(first, last, LANES):

@@ -14,7 +14,9 @@ PADDING = -1
 
 
 @compiled
-def extremes(gradient: Array, beta: Array, lower: Array, upper: Array, groups: Array, tops: Array, bottoms: Array) -> float:
+def extremes(
+    gradient: Array, beta: Array, lower: Array, upper: Array, groups: Array, tops: Array, bottoms: Array
+) -> float:
     """Fill in each group's two extreme gradients, and return the widest gap."""
     gap = 0.0
     for group in range(groups.size - 1):
@@ -38,7 +40,15 @@ def _barred(allowed: bool) -> float:
 
 @inner
 def _take_steepest(
-    sign: float, gradient: Array, beta: Array, bound: Array, taken: Array, first: int, last: int, keys: Array, out: Array
+    sign: float,
+    gradient: Array,
+    beta: Array,
+    bound: Array,
+    taken: Array,
+    first: int,
+    last: int,
+    keys: Array,
+    out: Array,
 ) -> int:
     """Mark and write to `out` the variables, off `bound` and not yet taken, with the highest sign * gradient."""
     size = out.size
@@ -92,7 +102,9 @@ def select(
                     kept[keeping], taken[t] = t, True
                     keeping += 1
             end = count + share - keeping
-            count += _take_steepest(1.0, gradient, beta, upper, taken, first, last, keys, chosen[count : (count + end) // 2])
+            count += _take_steepest(
+                1.0, gradient, beta, upper, taken, first, last, keys, chosen[count : (count + end) // 2]
+            )
             count += _take_steepest(-1.0, gradient, beta, lower, taken, first, last, keys, chosen[count:end])
             for slot in range(keeping):
                 chosen[count] = kept[slot]
@@ -106,7 +118,14 @@ def select(
 
 @compiled
 def undecided(
-    gradient: Array, beta: Array, lower: Array, upper: Array, groups: Array, tops: Array, bottoms: Array, margin: float
+    gradient: Array,
+    beta: Array,
+    lower: Array,
+    upper: Array,
+    groups: Array,
+    tops: Array,
+    bottoms: Array,
+    margin: float,
 ) -> Array:
     """Which variables could still join a violating pair. The others press on a bound, and can be shrunk."""
     keep = np.empty(beta.size, np.bool_)

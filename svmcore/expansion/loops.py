@@ -1,4 +1,4 @@
-"""The kernel expansion, the sum of coefficient * K(support vector, x), for every pair of classes at once.
+"""The compiled loops of the kernel expansion.
 
 Support vectors lie in the tile's lanes, grouped by class, so one row is vectorised as well as a thousand, and
 each is evaluated once for all its pairs. Sums run in one fixed order: a row's answer is its own.
@@ -14,8 +14,8 @@ from svmcore.kernels.function import PANEL, RBF, Recipe
 from svmcore.kernels.packing import Points, aligned, prepare
 from svmcore.kernels.rounding import FLOAT32_ROUNDING, roundings
 from svmcore.kernels.tile import BLOCK, tile
-from svmcore.matrix import Array, Matrix
-from svmcore.simd import LANES, filled, fma, load, total, widen
+from svmcore.matrix import Array, Matrix, column_of, extent
+from svmcore.simd import LANES, filled, fma, item, load, total, widen
 
 PROMISE = 5e-4
 """A float32 value is within this, times max(1, |value|), of the float64 value, or it is recomputed."""
@@ -71,7 +71,9 @@ def _add_span(K: Array, first: int, last: int, terms: Terms, group: int, out: Ar
 
 
 @inner
-def _add_points(K: Array, first: int, last: int, terms: Terms, group: int, out: Array, squares: Array) -> None:
+def _add_points(
+    K: Array, first: int, last: int, terms: Terms, group: int, out: Array, squares: Array
+) -> None:
     """`_add_span` for each group, from `group` on, with points from `first` to `last`."""
     while group < terms.edges.size - 1 and terms.edges[group] < last:
         begin, end = max(first, terms.edges[group]), min(last, terms.edges[group + 1])
@@ -81,7 +83,9 @@ def _add_points(K: Array, first: int, last: int, terms: Terms, group: int, out: 
 
 
 @inner
-def _is_doubtful(recipe: Recipe, doubt: Doubt, length: float, norm: float, values: Array, bias: Array, squares: Array) -> bool:
+def _is_doubtful(
+    recipe: Recipe, doubt: Doubt, length: float, norm: float, values: Array, bias: Array, squares: Array
+) -> bool:
     """Whether rounding could break the promise, or change a sign. Terms err independently, so squares add."""
     groups, doubtful = squares.size, False
     if recipe.function == RBF and FLOAT32_ROUNDING * roundings(recipe, length, norm, 0.0, 1.0) > 1e-3:
@@ -104,7 +108,15 @@ def _is_doubtful(recipe: Recipe, doubt: Doubt, length: float, norm: float, value
 
 @compiled
 def expand(
-    recipe: Recipe, centre: Array, points: Points, terms: Terms, doubt: Doubt, matrix: Matrix, ids: Array, out: Array, redo: Array
+    recipe: Recipe,
+    centre: Array,
+    points: Points,
+    terms: Terms,
+    doubt: Doubt,
+    matrix: Matrix,
+    ids: Array,
+    out: Array,
+    redo: Array,
 ) -> int:
     """out[i] = the values of row ids[i]. `redo` gets each i that is in doubt or not finite; returns how many."""
     rows = prepare(matrix, ids, recipe.layout, centre, points.norms)
@@ -132,7 +144,9 @@ def expand(
         for i in batch:
             if K.itemsize == 4:
                 length = rows.starts[i + 1] - rows.starts[i] if rows.starts.size else rows.width
-                bad = _is_doubtful(recipe, doubt, float(length), float(rows.norms[i]), out[i], terms.bias, squares[i - start])
+                bad = _is_doubtful(
+                    recipe, doubt, float(length), float(rows.norms[i]), out[i], terms.bias, squares[i - start]
+                )
             else:
                 bad = False
                 for pair in range(terms.bias.size):
@@ -149,3 +163,23 @@ def weigh(K: Array, terms: Terms, out: Array) -> None:
         for pair in range(terms.bias.size):
             out[i, pair] = terms.bias[pair]
         _add_points(K[i], np.int64(0), K.shape[1], terms, np.int64(0), out[i], out[i])
+
+
+@compiled
+def project(weights: Array, bias: Array, matrix: Matrix, ids: Array, out: Array) -> None:
+    """`expand` for a linear kernel that is folded to `weights[feature * pairs + pair]`."""
+    pairs = bias.size
+    for i in range(ids.size):
+        begin, end = extent(matrix, ids[i])
+        values, single = out[i], bias[0]
+        for pair in range(pairs):
+            values[pair] = bias[pair]
+        for entry in range(begin, end):
+            x, column = item(matrix.values, entry), column_of(matrix, entry, begin)
+            if pairs == 1:  # the sum stays in a register
+                single += x * item(weights, column)
+            elif x != 0:
+                for pair in range(pairs):
+                    values[pair] += x * item(weights, column * pairs + pair)
+        if pairs == 1:
+            values[0] = single

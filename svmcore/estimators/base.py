@@ -1,0 +1,247 @@
+"""What the five estimators share: checking input, training, and scikit-learn's fitted attributes."""
+
+import warnings
+from abc import ABC, abstractmethod
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn import get_config
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags, check_consistent_length
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.validation import _check_sample_weight, _num_samples, check_is_fitted, validate_data
+
+from svmcore import progress
+from svmcore.errors import InputError
+from svmcore.expansion.forms import fold
+from svmcore.formulations import Formulation, Outcome
+from svmcore.kernels.function import COMPUTED, Kernel
+from svmcore.kernels.width import scale_gamma
+from svmcore.machine import Machine
+from svmcore.matrix import Array, as_matrix, check_structure, read_only
+from svmcore.targets import check_weights
+from svmcore.threads import allowed_cores
+from svmcore.training import Examples, Part, Program, Settings, Support, Trainer
+
+CONSTRAINTS: dict[str, list[Any]] = {
+    "C": [Interval(Real, 0.0, None, closed="right")],
+    "nu": [Interval(Real, 0.0, 1.0, closed="right")],
+    "epsilon": [Interval(Real, 0.0, None, closed="left")],
+    "kernel": [StrOptions({*COMPUTED, "precomputed"}), callable],
+    "degree": [Interval(Integral, 0, 2**31, closed="left")],
+    "gamma": [StrOptions({"scale", "auto"}), Interval(Real, 0.0, None, closed="left")],
+    "coef0": [Interval(Real, None, None, closed="neither")],
+    "tol": [Interval(Real, 0.0, None, closed="neither")],
+    "shrinking": ["boolean"],
+    "cache_size": [Interval(Real, 0, None, closed="neither")],
+    "verbose": ["verbose"],
+    "max_iter": [Interval(Integral, -1, None, closed="left")],
+    "precision": [StrOptions({"auto", "float64"})],
+    "n_jobs": [
+        Interval(Integral, None, -1, closed="right"),
+        Interval(Integral, 1, None, closed="left"),
+        None,
+    ],
+    "warm_start": ["boolean"],
+    "probability": ["boolean"],
+    "class_weight": [StrOptions({"balanced"}), dict, None],
+    "decision_function_shape": [StrOptions({"ovr", "ovo"})],
+    "break_ties": ["boolean"],
+    "random_state": ["random_state"],
+}
+
+
+class BaseSVM(BaseEstimator, ABC):
+    """Every estimator takes scikit-learn's parameters, and three more.
+
+    precision : "auto" computes in float32 wherever that keeps the answer, and "float64" never does.
+    n_jobs : the threads for fitting and predicting; every allowed core by default. It never changes a result.
+    warm_start : start from the last fit's coefficients, row by row.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]]
+    machine_: Machine
+    support_: Array
+    dual_coef_: Any
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        names = cls._get_param_names()
+        cls._parameter_constraints = {name: CONSTRAINTS[name] for name in names if name in CONSTRAINTS}
+
+    def _keep(self, arguments: dict[str, Any]) -> None:
+        """Store a constructor's `locals()` as the attributes that scikit-learn expects."""
+        vars(self).update((name, value) for name, value in arguments.items() if name != "self")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.input_tags.sparse = self.kernel != "precomputed"
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "machine_")
+
+    @abstractmethod
+    def _formulation(self) -> Formulation: ...
+
+    @abstractmethod
+    def _read_targets(self, y: Any, weights: Array) -> tuple[Array, Array, Array | None]:
+        """The targets as numbers, the rows' final weights, and the classes."""
+
+    # Fitting
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to the rows `X`, dense or sparse. A row's weight multiplies its C; a weight of 0 leaves it out."""
+        before = dict(vars(self))
+        try:
+            examples = self._read_examples(X, y, sample_weight)
+            trainer = Trainer(examples, self._kernel_for(examples), self._formulation(), self._settings())
+            with progress.bar(type(self).__name__, shown=bool(self.verbose)):
+                parts, answering = self._solve(trainer, before if self.warm_start else {})
+            self._adopt(trainer, parts, answering)
+        except BaseException:  # a fit that fails or is interrupted leaves the last model whole
+            vars(self).clear()
+            vars(self).update(before)
+            raise
+        if self.machine_.shortfall:
+            warnings.warn(self.machine_.shortfall, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def _read_examples(self, X: Any, y: Any, sample_weight: Any) -> Examples:
+        self._validate_params()
+        check_structure(X)
+        if y is None and self.__sklearn_tags__().target_tags.required:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        self._sparse = sparse.issparse(X) and not callable(self.kernel)
+        if self._sparse and self.kernel == "precomputed":
+            raise TypeError("Sparse precomputed kernels are not supported: pass a dense array.")
+        self.shape_fit_ = getattr(X, "shape", (_num_samples(X),))
+        if callable(self.kernel):
+            self._training_rows = X
+            X = self._call_kernel(X)
+        else:
+            X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False)
+            self.shape_fit_ = X.shape
+        matrix, given = as_matrix(X), self.kernel not in COMPUTED
+        if given and matrix.width != matrix.height:
+            raise InputError(
+                f"A precomputed kernel must be a square matrix, not {matrix.height}x{matrix.width}."
+            )
+        check_consistent_length(X, y)
+        weights = _check_sample_weight(sample_weight, X, dtype=np.float64)
+        check_weights(weights)
+        return Examples(matrix, *self._read_targets(y, weights), given)
+
+    def _kernel_for(self, examples: Examples) -> Kernel:
+        name, gamma = "callable" if callable(self.kernel) else self.kernel, self.gamma
+        if name not in ("rbf", "poly", "sigmoid"):
+            gamma = 0.0
+        elif isinstance(gamma, str):
+            copies = np.diff(examples.distinct.starts)
+            gamma = scale_gamma(examples.matrix, copies) if gamma == "scale" else 1 / examples.matrix.width
+        return Kernel(name, gamma, self.coef0, self.degree)
+
+    def _settings(self) -> Settings:
+        threads, cache_bytes = self._threads() or allowed_cores(), self.cache_size * 2**20
+        return Settings(
+            float(self.tol), int(self.max_iter), bool(self.shrinking), cache_bytes, self.precision, threads
+        )
+
+    def _threads(self) -> int | None:
+        if self.n_jobs is None or self.n_jobs > 0:
+            return self.n_jobs  # type: ignore[no-any-return]
+        return max(1, allowed_cores() + 1 + int(self.n_jobs))
+
+    def _solve(self, trainer: Trainer, last_fit: dict[str, Any]) -> tuple[list[Part], dict[str, Any]]:
+        """The solved programs, and what the machine needs to know of how it answers."""
+        formulation, guess = self._formulation(), self._guess(trainer.examples, last_fit)
+        return trainer.each_pair(lambda program: Part.of(formulation, self._solve_one(program, guess))), {}
+
+    def _solve_one(self, program: Program, guess: Array | None) -> Outcome:
+        formulation = self._formulation()
+        problem = program.pose(formulation)
+        if guess is None:
+            return program.solve(formulation, problem, problem.start)
+        beta = guess[program.trainer.examples.lines(program.pair, problem.rows), problem.rows]
+        return program.solve(formulation, problem, formulation.start_near(problem, beta))
+
+    def _guess(self, examples: Examples, last_fit: dict[str, Any]) -> Array | None:
+        """The last fit's coefficients, on the rows that now have the same numbers."""
+        if "machine_" not in last_fit or last_fit["intercept_"].size != len(examples.pairs):
+            return None
+        last, support = _dense(last_fit["dual_coef_"]), last_fit["support_"]
+        owner = np.full(max(examples.source.height, support.max(initial=0) + 1), examples.targets.size)
+        owner[examples.distinct.copies] = examples.distinct.owners
+        return np.array([np.bincount(owner[support], line, examples.targets.size + 1) for line in last])
+
+    def _adopt(self, trainer: Trainer, parts: list[Part], answering: dict[str, Any]) -> None:
+        support = trainer.support(parts)
+        self.machine_ = trainer.machine(parts, support, **answering)
+        self.intercept_ = np.array(self.machine_.bias)
+        self.fit_status_ = int(not self.machine_.converged)
+        iterations = np.array([part.certificate.iterations for part in parts]).clip(max=2**31 - 1)
+        self.n_iter_ = int(iterations[0]) if trainer.examples.classes is None else iterations.astype(np.int32)
+        self._list_support(trainer.examples, support, np.array([part.unit for part in parts]))
+
+    def _list_support(self, examples: Examples, support: Support, units: Array) -> None:
+        """The machine has one support vector for equal rows; these attributes count each, as LIBSVM does."""
+        labels = np.repeat(np.arange(support.counts.size), support.counts)
+        rows, owners, coefficients = examples.distinct.share_out(
+            support.rows, support.coefficients, units[examples.pair_of_line[:, labels]]
+        )
+        order = np.lexsort((rows, labels[owners]))
+        self.support_, self.dual_coef_ = rows[order].astype(np.int32), coefficients[:, order]
+        self.n_support_ = np.bincount(labels[owners], minlength=support.counts.size).astype(np.int32)
+        given = self.machine_.kernel.is_given
+        self.support_vectors_ = np.empty((0, 0)) if given else examples.source.to_array()[self.support_]
+        if self._sparse:
+            self.support_vectors_, self.dual_coef_ = _csr(self.support_vectors_), _csr(self.dual_coef_)
+
+    @property
+    def coef_(self) -> Any:
+        """Each pair's w, for the linear kernel."""
+        if self.kernel != "linear":
+            raise AttributeError("coef_ is only available when using a linear kernel")
+        w = fold(self.machine_.pair_coefficients(), self.machine_.vectors)
+        return _csr(w) if self._sparse else read_only(_dense(w))
+
+    @property
+    def certificate_(self) -> dict[str, Any]:
+        """How near the optimum the fit is: the KKT gap, both objectives, and the kinds of support vector."""
+        return dict(self.machine_.certificate)
+
+    # Answering
+
+    def predict(self, X: Any) -> Array:
+        X = self._read_rows(X)
+        return self.machine_.predict(X, self._threads())
+
+    def _read_rows(self, X: Any) -> Any:
+        if "machine_" not in vars(self):
+            check_is_fitted(self)
+        if callable(self.kernel):
+            return self._call_kernel(X)
+        plain = type(X) is np.ndarray and X.dtype.kind == "f" and "feature_names_in_" not in vars(self)
+        if plain and X.shape[1:] == (self.n_features_in_,) and X.size:
+            return X  # scikit-learn's check would find nothing, and take longer than the answer
+        check_structure(X)
+        return validate_data(
+            self, X, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False, reset=False
+        )
+
+    def _call_kernel(self, X: Any) -> Array:
+        return np.asarray(_dense(self.kernel(X, self._training_rows)), np.float64)
+
+
+def _dense(array: Any) -> Any:
+    return array.toarray() if sparse.issparse(array) else array
+
+
+def _csr(array: Any) -> Any:
+    return (sparse.csr_array if get_config().get("sparse_interface") == "sparray" else sparse.csr_matrix)(
+        array
+    )

@@ -1,0 +1,159 @@
+"""A machine's expansion: its forms, tried from the fastest to the exact one."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from svmcore.errors import InputError
+from svmcore.expansion.forms import Arrangement, Arrays, Folded, Given, Packed, fold, stored
+from svmcore.expansion.loops import Terms
+from svmcore.kernels.function import Kernel
+from svmcore.kernels.layout import FLOAT64, Survey
+from svmcore.kernels.packing import unpack
+from svmcore.matrix import Array, Matrix, as_matrix, read_only
+
+_FEWEST_FOR_FLOAT32 = 128  # support vectors; below this, float64 is free
+_MOST_FOLDED = 2**24  # weights
+
+
+def by_pair(coefficients: Array, counts: Array) -> Any:
+    """LIBSVM's arrangement of the coefficients as a sparse array, with a row for each pair of classes."""
+    if counts.size == 1:
+        return sparse.csr_array(coefficients)
+    line, vector = np.nonzero(coefficients)
+    own = np.repeat(np.arange(counts.size), counts)[vector]
+    other = line + (line >= own)
+    low, high = np.minimum(own, other), np.maximum(own, other)
+    pair, shape = (
+        low * (2 * counts.size - low - 1) // 2 + high - low - 1,
+        counts.size * (counts.size - 1) // 2,
+    )
+    return sparse.csr_array((coefficients[line, vector], (pair, vector)), (shape, coefficients.shape[1]))
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    width: int
+    counts: Array
+    """The support vectors of each class; a machine with one output has one count."""
+    exact: Packed | Given
+    fast: Packed | Folded | None = None
+
+    @classmethod
+    def given(cls, width: int, columns: Array, coefficients: Array, bias: Array, counts: Array) -> Self:
+        places = Arrangement.of(counts)
+        terms = Terms(places.spread(coefficients, FLOAT64), places.edges, bias)
+        return cls(width, counts, Given(places.spread(columns[None], FLOAT64).astype(np.int64), terms))
+
+    @classmethod
+    def computed(
+        cls,
+        kernel: Kernel,
+        vectors: Any,
+        coefficients: Array,
+        bias: Array,
+        counts: Array,
+        signs_matter: bool,
+        float32: bool,
+    ) -> Self:
+        matrix = as_matrix(vectors)
+        survey, terms = Survey(matrix, kernel), (Arrangement.of(counts), coefficients, bias, signs_matter)
+        plain = cls(matrix.width, counts, Packed.of(survey, survey.in_float64(compact=True), *terms))
+        if kernel.name == "linear" and bias.size * matrix.width <= max(_MOST_FOLDED, matrix.values.size):
+            w = fold(by_pair(coefficients, counts), matrix.to_array())
+            return replace(
+                plain, fast=Folded(read_only((w.toarray() if sparse.issparse(w) else w).T.ravel()), bias)
+            )
+        in_range = 1e-12 < abs(coefficients).max(initial=0) < 1e12
+        if float32 and in_range and matrix.height >= _FEWEST_FOR_FLOAT32 and (layout := survey.in_float32()):
+            fast, probes = Packed.of(survey, layout, *terms), np.arange(0, matrix.height, matrix.height // 24)
+            # Where most rows would be computed twice, float32 only costs time.
+            if fast.evaluate(matrix, probes, np.empty((probes.size, bias.size))).size < probes.size / 2:
+                return replace(plain, fast=fast)
+        return plain
+
+    @cached_property
+    def bias(self) -> Array:
+        return self.exact.terms.bias
+
+    @cached_property
+    def cost(self) -> float:
+        """Of a row, in multiply-adds."""
+        return (self.fast or self.exact).cost + 200 * self.bias.size
+
+    @cached_property
+    def rows_at_once(self) -> int:
+        """So that a block's working arrays stay small, however many rows there are."""
+        return max(1, min(2040, 2**20 // max(self.bias.size, (self.fast or self.exact).footprint)))
+
+    @property
+    def rounds(self) -> bool:
+        """Whether `values` may differ from the float64 ones."""
+        return isinstance(self.fast, Packed)
+
+    def values(self, matrix: Matrix, ids: Array, exact: bool = False) -> Array:
+        """A line for each of the rows `ids`, and a column for each pair."""
+        out, form = np.empty((ids.size, self.bias.size)), self.exact if exact else self.fast or self.exact
+        if (redo := form.evaluate(matrix, ids, out)).size:
+            if form is self.exact:
+                raise InputError(f"Row {ids[redo[0]]} is so large that its decision value overflows.")
+            out[redo] = self.values(matrix, ids[redo], exact=True)
+        return out
+
+    def vectors(self) -> Any:
+        if isinstance(self.exact, Given):
+            return None
+        return unpack(self.exact.points, self.width)[Arrangement.of(self.counts).slots]
+
+    def coefficients(self) -> Array:
+        places = Arrangement.of(self.counts)
+        return self.exact.terms.coefficients.reshape(max(1, self.counts.size - 1), places.size)[
+            :, places.slots
+        ]
+
+    def to_parts(self) -> tuple[dict[str, Any], Arrays]:
+        header: dict[str, Any] = {}
+        arrays = {"bias": self.bias}
+        if isinstance(self.exact, Given):
+            arrays["coefficients"] = self.coefficients().ravel()
+        if isinstance(self.fast, Folded):
+            arrays["weights"] = self.fast.weights
+        for name, form in (("float64", self.exact), ("float32", self.fast)):
+            if isinstance(form, Packed):
+                header[name], own = form.to_parts()
+                arrays |= {f"{name}.{key}": array for key, array in own.items()}
+        return header, arrays
+
+    @classmethod
+    def from_parts(
+        cls,
+        header: dict[str, Any],
+        arrays: Arrays,
+        kernel: Kernel,
+        width: int,
+        counts: Array,
+        support: Array | None,
+    ) -> Self:
+        lines, total = max(1, counts.size - 1), int(counts.sum())
+        bias = stored(arrays, "bias", np.float64, lines * (lines + 1) // 2)
+        if kernel.is_given:
+            if support is None or support.max(initial=0) >= width:
+                raise ValueError("its support vectors are not among its columns")
+            coefficients = stored(arrays, "coefficients", np.float64, lines * total).reshape(lines, total)
+            return cls.given(width, support, coefficients, bias, counts)
+        if total > arrays["float64.norms"].size:
+            raise ValueError("it counts more support vectors than it holds")
+
+        def packed(name: str) -> Packed:
+            own = {key.removeprefix(f"{name}."): a for key, a in arrays.items() if key.startswith(f"{name}.")}
+            return Packed.from_parts(
+                header[name], own, np.dtype(name), kernel, width, Arrangement.of(counts), bias
+            )
+
+        fast: Packed | Folded | None = packed("float32") if "float32" in header else None
+        if "weights" in arrays:
+            fast = Folded(stored(arrays, "weights", np.float64, width * bias.size), bias)
+        return cls(width, counts, packed("float64"), fast)

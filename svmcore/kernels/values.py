@@ -1,0 +1,38 @@
+"""Whole blocks of float64 kernel values, for callers that want the values themselves."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from svmcore.kernels.function import PANEL, WIDE, Kernel, Recipe
+from svmcore.kernels.gram import COST_OF_FUNCTION
+from svmcore.kernels.layout import Layout, Survey
+from svmcore.kernels.packing import Points, Rows, pack_entries, pack_panels
+from svmcore.kernels.tile import fill
+from svmcore.kernels.wide import fill_wide
+from svmcore.matrix import Array, Matrix, as_matrix
+from svmcore.threads import split
+
+
+def kernel_values(kernel: Kernel, X: Any, Z: Any, threads: int | None = None) -> Array:
+    """K(X[i], Z[j]), for dense or sparse X and Z."""
+    right = as_matrix(Z)
+    left, layout = as_matrix(X, right.width), Survey(right, kernel).in_float64(compact=True)
+    rows, points = layout.rows(left, np.arange(left.height)), pack(layout, right, np.arange(right.height))
+    return values_against(layout.recipe, rows, points, threads)[:, : right.height]
+
+
+def pack(layout: Layout, matrix: Matrix, ids: Array) -> Points:
+    rows, order = layout.rows(matrix, ids), np.arange(ids.size)
+    return pack_entries(rows, order, True) if layout.recipe.layout == WIDE else pack_panels(rows, order)  # type: ignore[no-any-return]
+
+
+def values_against(recipe: Recipe, rows: Rows, points: Points, threads: int | None) -> Array:
+    """A line for each row, and a column for each point, padding included."""
+    height, size = rows.norms.size, points.norms.size
+    out, ids = np.empty(height * size), np.arange(height)
+    loop, count = (fill_wide, height) if recipe.layout == WIDE else (fill, size // PANEL)
+    work = 2 * size * (rows.values.size + height * COST_OF_FUNCTION)
+    split(partial(loop, recipe, rows, ids, points, out, ids * size), count, work, threads)
+    return out.reshape(height, size)

@@ -1,0 +1,33 @@
+"""The default width of a kernel."""
+
+import numpy as np
+
+from svmcore.errors import InputError
+from svmcore.jit import compiled
+from svmcore.matrix import Array, Matrix, extent
+from svmcore.simd import item
+
+
+def scale_gamma(matrix: Matrix, copies: Array) -> float:
+    """1 / (features * the variance of all values), where row i stands for `copies[i]` rows."""
+    count = float(copies.sum()) * matrix.width
+    mean = _sum_of_powers(matrix, copies, 0.0, False) / count
+    variance = _sum_of_powers(matrix, copies, mean, True) / count
+    if not variance < np.inf:
+        raise InputError("The data's variance overflows: scale it.")
+    constant = np.sqrt(variance) <= 64 * np.finfo(float).eps * abs(mean)  # all that varies is rounding
+    return 1.0 if constant or variance < 1e-300 else float(1 / (matrix.width * variance))
+
+
+@compiled
+def _sum_of_powers(matrix: Matrix, copies: Array, centre: float, squared: bool) -> float:
+    total = lost = 0.0
+    for row in range(matrix.height):
+        begin, end = extent(matrix, row)
+        even, odd = (matrix.width - (end - begin)) * centre * centre, 0.0
+        for entry in range(begin, end):
+            value = item(matrix.values, entry) - centre
+            even, odd = odd, even + (value * value if squared else value)
+        term = copies[row] * (even + odd) - lost  # Kahan's sum: the mean of equal values is that value
+        lost, total = (total + term) - total - term, total + term
+    return total

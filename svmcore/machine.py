@@ -1,0 +1,297 @@
+"""A trained kernel machine: from rows of numbers to values, labels and probabilities."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any, Literal, Self, get_args
+
+import numpy as np
+
+from svmcore import multiclass
+from svmcore.errors import ArtifactError, InputError
+from svmcore.expansion.forms import Arrays, stored, stored_indices
+from svmcore.expansion.whole import Expansion, by_pair
+from svmcore.kernels.function import COMPUTED, Kernel
+from svmcore.kernels.packing import aligned
+from svmcore.kernels.values import kernel_values
+from svmcore.labels import labels_from_json, labels_to_json
+from svmcore.matrix import Array, Matrix, as_matrix, read_only
+from svmcore.multiclass import Platt
+from svmcore.solver.problem import SHORTFALLS
+from svmcore.threads import split
+
+Task = Literal["classification", "regression", "outlier"]
+Rule = Literal["vote", "top_score", "probable"]
+
+_CLOSE_CALL = 5e-3  # two classes' scores are this near: float64 decides
+
+
+@dataclass(frozen=True, eq=False)
+class Machine:
+    """Immutable, and safe to share between threads. `threads` defaults to every core.
+
+    Arrays follow scikit-learn's public attributes: with two classes the one value is positive for
+    `classes[1]`; with more, a pair's value is positive for its first class.
+    """
+
+    task: Task
+    kernel: Kernel
+    expansion: Expansion
+    classes: Array | None = None
+    counts: Array | None = None
+    """The support vectors of each class."""
+    support: Array | None = None
+    """Each support vector's row in the training data. Of equal rows, the first stands for all."""
+    platt: Platt | None = None
+    """As in LIBSVM, so with two classes it applies to the negated value."""
+    coupling_tol: float = 0.0
+    """Zero couples the pairs' probabilities exactly. LIBSVM stops at 0.005 / classes."""
+    rule: Rule = "vote"
+    certificate: dict[str, Any] = field(default_factory=dict)
+    targets: Array | None = None
+    """In regression, each support vector's target in training."""
+
+    @classmethod
+    def build(
+        cls,
+        task: Task,
+        kernel: Kernel,
+        vectors: Any,
+        coefficients: Any,
+        bias: Any,
+        *,
+        classes: Any = None,
+        counts: Any = None,
+        support: Any = None,
+        platt: tuple[Any, Any] | None = None,
+        coupling_tol: float = 0.0,
+        rule: Rule = "vote",
+        certificate: dict[str, Any] | None = None,
+        targets: Any = None,
+        precision: str = "auto",
+        n_features: int | None = None,
+    ) -> Self:
+        """A precomputed kernel has no `vectors`, and needs `support` and `n_features` in their place."""
+        coefficients, bias = np.asarray(coefficients, np.float64), _own(bias, np.float64)
+        classes, counts, support = _own(classes), _own(counts, np.int64), _own(support, np.int64)
+        total = support.size if kernel.is_given else vectors.shape[0]
+        groups = _groups(counts, total, classes)
+        lines = max(1, groups.size - 1)
+        if coefficients.shape != (lines, total) or bias.shape != (lines * (lines + 1) // 2,):
+            raise InputError("The coefficients and biases do not fit the support vectors and classes.")
+        if not (np.isfinite(coefficients).all() and np.isfinite(bias).all()):
+            raise InputError("The coefficients and biases must be finite.")
+        kernel, terms = kernel.in_use(), (coefficients, bias, groups)
+        if kernel.is_given:
+            expansion = Expansion.given(n_features or 0, support, *terms)
+        else:
+            expansion = Expansion.computed(kernel, vectors, *terms, task != "regression", precision == "auto")
+        platt = platt and Platt(*(_own(part, np.float64) for part in platt))
+        if platt and not platt.A.shape == platt.B.shape == bias.shape:
+            raise InputError("The probabilities' parameters do not fit the classes.")
+        answering = platt, coupling_tol, rule, certificate or {}, _own(targets, np.float64)
+        return cls(task, kernel, expansion, classes, counts, support, *answering)
+
+    # Answers
+
+    def pairwise(self, Z: Any, threads: int | None = None) -> Array:
+        return self._map(Z, self.expansion.values, threads)
+
+    def decision_function(self, Z: Any, shape: str = "ovr", threads: int | None = None) -> Array:
+        if self._class_count > 2 and shape == "ovr":
+            return self._map(Z, self._scores, threads)
+        values = self.pairwise(Z, threads)
+        return values if self._class_count > 2 else values[:, 0]
+
+    def predict_proba(self, Z: Any, threads: int | None = None) -> Array:
+        if self.platt is None:
+            raise InputError("This model gives no probabilities: train a classifier with probability=True.")
+        return self._map(Z, self._probabilities, threads)
+
+    def predict(self, Z: Any, threads: int | None = None) -> Array:
+        if self.classes is not None:
+            return self.classes[self._map(Z, self._winners, threads)]  # type: ignore[no-any-return]
+        values = self.pairwise(Z, threads)[:, 0]
+        return values if self.task == "regression" else np.where(values > 0, 1, -1)
+
+    def similarities(self, Z: Any) -> Array:
+        """K(row, support vector), in float64."""
+        if not self.kernel.is_given:
+            return kernel_values(self.kernel, Z, self.vectors)
+        values = as_matrix(Z, self.n_features).to_array()[:, self.support]
+        return values if isinstance(values, np.ndarray) else values.toarray()  # type: ignore[no-any-return]
+
+    def _map(self, Z: Any, answer: Callable[[Matrix, Array], Array], threads: int | None) -> Array:
+        matrix, step, blocks = as_matrix(Z, self.expansion.width), self.expansion.rows_at_once, {}
+
+        def answer_range(first: int, last: int) -> None:
+            for begin in range(first, max(last, 1), step):
+                blocks[begin] = answer(matrix, np.arange(begin, min(last, begin + step)))
+
+        split(answer_range, matrix.height, matrix.height * self.expansion.cost, threads)
+        return blocks[0] if len(blocks) == 1 else np.concatenate([blocks[begin] for begin in sorted(blocks)])
+
+    def _winners(self, matrix: Matrix, ids: Array) -> Array:
+        if self.rule == "probable":
+            return self._probabilities(matrix, ids).argmax(axis=1)  # type: ignore[no-any-return]
+        if self._class_count == 2:
+            return (self.expansion.values(matrix, ids)[:, 0] >= 0).view(np.uint8)
+        if self.rule == "top_score":
+            return self._scores(matrix, ids).argmax(axis=1)  # type: ignore[no-any-return]
+        return multiclass.vote(self.expansion.values(matrix, ids), self._class_count)  # type: ignore[no-any-return]
+
+    def _scores(self, matrix: Matrix, ids: Array) -> Array:
+        return self._ranked(matrix, ids, lambda values: multiclass.one_vs_rest(values, self._class_count))
+
+    def _probabilities(self, matrix: Matrix, ids: Array) -> Array:
+        count, tol = self._class_count, float(self.coupling_tol)
+        return self._ranked(
+            matrix, ids, lambda v: multiclass.couple(-v if count == 2 else v, self.platt, count, tol)
+        )
+
+    def _ranked(self, matrix: Matrix, ids: Array, score: Callable[[Array], Array]) -> Array:
+        """Scores whose highest is the one that float64 would give."""
+        scores = score(self.expansion.values(matrix, ids))
+        if self.expansion.rounds:
+            ordered = np.sort(scores, axis=1)
+            if (close := np.flatnonzero(ordered[:, -1] - ordered[:, -2] < _CLOSE_CALL)).size:
+                scores[close] = score(self.expansion.values(matrix, ids[close], exact=True))
+        return scores
+
+    # What it is made of
+
+    @cached_property
+    def _class_count(self) -> int:
+        return 0 if self.classes is None else len(self.classes)
+
+    @property
+    def n_features(self) -> int:
+        return self.expansion.width
+
+    @property
+    def n_support(self) -> int:
+        return int(self.expansion.counts.sum())
+
+    @cached_property
+    def vectors(self) -> Any:
+        """In float64; a CSR array where they are mostly zero."""
+        return self.expansion.vectors()
+
+    @property
+    def coefficients(self) -> Array:
+        return self.expansion.coefficients()
+
+    @property
+    def bias(self) -> Array:
+        return self.expansion.bias
+
+    def pair_coefficients(self) -> Any:
+        """The sparse array for which `pairwise(Z)` is `similarities(Z) @ it.T + bias`."""
+        return by_pair(self.coefficients, self.expansion.counts)
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self.platt is not None
+
+    @property
+    def shortfall(self) -> str | None:
+        """Why the solver stopped short of the optimum, if it did."""
+        return SHORTFALLS.get(str(self.certificate.get("stop")))
+
+    @property
+    def converged(self) -> bool:
+        return self.shortfall is None
+
+    # Storage
+
+    def to_parts(self) -> tuple[dict[str, Any], Arrays]:
+        if self.kernel.name == "callable":
+            raise ArtifactError(
+                "A model with a callable kernel cannot be saved, because an artifact holds data and no code. "
+                'Use a built-in kernel, or kernel="precomputed".'
+            )
+        forms, arrays = self.expansion.to_parts()
+        header = {
+            "task": self.task,
+            "kernel": self.kernel._asdict(),
+            "n_features": self.n_features,
+            "n_support": self.n_support,
+            "classes": None if self.classes is None else labels_to_json(self.classes),
+            "coupling_tol": self.coupling_tol,
+            "rule": self.rule,
+            "certificate": self.certificate,
+            "forms": forms,
+        }
+        optional = {"counts": self.counts, "support": self.support, "targets": self.targets}
+        optional |= self.platt._asdict() if self.platt else {}
+        return header, arrays | {name: array for name, array in optional.items() if array is not None}
+
+    @classmethod
+    def from_parts(cls, header: dict[str, Any], arrays: Arrays) -> Self:
+        """Checks all that compiled code relies on. A fault is a ValueError, LookupError or TypeError."""
+        task, rule, kernel = header["task"], header["rule"], Kernel(**header["kernel"]).in_use()
+        width, total = int(header["n_features"]), int(header["n_support"])
+        classes = header["classes"] and labels_from_json(header["classes"])
+        if (
+            task not in get_args(Task)
+            or rule not in get_args(Rule)
+            or kernel.name not in (*COMPUTED, "precomputed")
+        ):
+            raise ValueError("its task, rule or kernel is unknown")
+        if not all(0 <= number < 2**31 for number in (width - 1, total, kernel.degree)) or kernel.gamma < 0:
+            raise ValueError("its sizes or its kernel's parameters are out of range")
+        if (task == "classification") != isinstance(classes, np.ndarray) or (
+            task != "classification" and classes is not None
+        ):
+            raise ValueError("its classes do not suit its task")
+        counts = support = platt = None
+        if "counts" in arrays:
+            counts = stored_indices(arrays, "counts", np.int64, len(classes), total + 1)
+        if "support" in arrays:
+            support = stored_indices(arrays, "support", np.int64, total, 2**62)
+        expansion = Expansion.from_parts(
+            header["forms"], arrays, kernel, width, _groups(counts, total, classes), support
+        )
+        if "A" in arrays or rule == "probable":
+            pairs = len(classes) * (len(classes) - 1) // 2
+            platt = Platt(*(stored(arrays, name, np.float64, pairs) for name in Platt._fields))
+        tol, certificate = float(header["coupling_tol"]), dict(header["certificate"])
+        targets = stored(arrays, "targets", np.float64, total) if "targets" in arrays else None
+        return cls(task, kernel, expansion, classes, counts, support, platt, tol, rule, certificate, targets)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        return _unpickle, (
+            values | {"expansion": self.expansion.to_parts()},
+            self.n_features,
+            self.expansion.counts,
+        )
+
+
+def _unpickle(values: dict[str, Any], width: int, groups: Array) -> Machine:
+    """Pickle keeps neither alignment nor the read-only flag, which the compiled loops are built for."""
+    header, arrays = values["expansion"]
+    arrays = {name: _own(array) for name, array in arrays.items()}
+    expansion = Expansion.from_parts(header, arrays, values["kernel"], width, groups, values["support"])
+    platt = values["platt"] and Platt(*map(_own, values["platt"]))
+    return Machine(**values | {"expansion": expansion, "platt": platt})
+
+
+def _own(values: Any, dtype: Any = None) -> Any:
+    """A read-only copy."""
+    if values is None:
+        return None
+    array = np.array(values, dtype)
+    if array.dtype in (np.float32, np.float64) and array.ndim == 1:
+        array, source = aligned(array.size, read_only(array)), array
+        array[:] = source
+    return read_only(array)
+
+
+def _groups(counts: Array | None, total: int, classes: Array | None) -> Array:
+    """The sizes of the groups that the expansion sums apart."""
+    if classes is None or len(classes) == 2:
+        return np.array([total])
+    if counts is None or counts.shape != classes.shape or counts.sum() != total or counts.min() < 0:
+        raise InputError("The counts of support vectors do not fit the classes.")
+    return counts

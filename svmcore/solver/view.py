@@ -1,0 +1,42 @@
+"""The kernel matrix as some variables see it. Regression has two variables on each row."""
+
+from functools import cached_property
+
+import numpy as np
+
+from svmcore.kernels.cache import Cached, open_columns
+from svmcore.kernels.gram import Columns, Gram
+from svmcore.matrix import Array
+
+
+class View:
+    """It may outlive a solve: the next one on the same variables then finds its cache filled."""
+
+    def __init__(self, gram: Gram, rows: Array, shared: bool, cache_bytes: float) -> None:
+        self.gram, self.rows, self._cache_bytes = gram, rows, cache_bytes
+        self._distinct, self._slots = np.unique(rows, return_inverse=True) if shared else (rows, None)
+        self.in_float64 = gram.like.itemsize == 8
+
+    @cached_property
+    def columns(self) -> Columns:
+        return open_columns(self.gram, self._distinct, self._cache_bytes)
+
+    def part(self, variables: Array) -> "View":
+        return View(self.gram, self.rows[variables], self._slots is not None, self._cache_bytes)
+
+    def drop_cache(self) -> None:
+        if isinstance(self.columns, Cached):
+            del self.columns
+
+    def block(self, variables: Array) -> Array:
+        return self.columns.block(variables if self._slots is None else self._slots[variables])
+
+    def subtract(self, sources: Array, changes: Array, gradient: Array) -> None:
+        """Update these variables' `gradient` for `changes` of beta on the rows `sources`."""
+        if self._slots is None:
+            self.columns.accumulate(sources, -changes, gradient)
+            return
+        sources, slots = np.unique(sources, return_inverse=True)
+        changes, sums = np.bincount(slots, changes), np.zeros(self._distinct.size)
+        self.columns.accumulate(sources[changes != 0], changes[changes != 0], sums)
+        gradient -= sums[self._slots]
