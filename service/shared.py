@@ -52,7 +52,7 @@ class Counters:
         if not self._mine:
             self._mine.update(_blocks(region))
         if key not in self._mine:
-            text = orjson.dumps(key)
+            text = orjson.dumps(list(key))
             text += b" " * (-len(text) % 8)
             start = _USED.unpack_from(region)[0] or _USED.size
             numbers = start + _BLOCK.size + len(text)
