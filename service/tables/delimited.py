@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
-from itertools import chain
+from itertools import chain, islice
 
 import pyarrow as pa
 import pyarrow.csv
@@ -48,13 +47,11 @@ def _tidy(chunk: bytes, separator: str) -> bytes:
 
 
 def _parse(chunk: bytes, layout: Layout, first_line: int, missing: list[str]) -> Block:
-    @cache
-    def lines() -> list[int]:
-        return [row.line for row in records(chunk, layout.separator, first_line)]
+    unread, lines = records(chunk, layout.separator, first_line), list[int]()
 
     def locate(row: int) -> str:
-        one_line_each = chunk.count(b"\n") == table.num_rows
-        return f"line {first_line + row if one_line_each else lines()[row]}"
+        lines.extend(record.line for record in islice(unread, max(0, row + 1 - len(lines))))
+        return f"line {lines[min(row, len(lines) - 1)]}" if lines else f"line {first_line}"
 
     if b'"' in chunk and chunk.count(b'"') % 2:
         for row in records(chunk, layout.separator, first_line):
