@@ -65,7 +65,7 @@ def find_layout(head: bytes, expected: Schema | None = None) -> Layout:
     if start is None:
         start = next((i for i, row in enumerate(rows) if not _is_title(rows[i:], width)), 0)
         below = [row.cells for row in rows[start + 1 :] if len(row.cells) == width]
-        header = _is_header(rows[start].cells, below, expected)
+        header = _is_header(rows[start].cells[:width], below, expected)
     first = rows[start]
     if not header:
         return Layout(separator, list(map(position_name, range(width))), False, first.line)

@@ -189,6 +189,7 @@ def test_a_matrix_reads_the_same_however_it_is_saved(workshop, content):
         (b"a,b,c\n1,2,3\n4,5,6\n7,8\n9,1,2\n", "line 4 has 2 cells"),
         (b'a,b\n1,x\n2,"y\n3,z\n4,w\n', "line 3 opens a quote"),
         (b"a,b\nx,1\ny,2\nTotal,3\n", "line 4 is a row of totals"),
+        (b"a,b,c\n1,2\n3,4\n", "line 2 has 2 cells"),
         ("a,b\n1,x\n2,é\n".encode("latin-1"), "line 3 is not UTF-8"),
         ("a,b\n1,2\n".encode("utf-16"), "not UTF-8"),
         (b'[{"a": 1}]', "this is JSON"),
