@@ -31,7 +31,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x28\xb5\x2f\xfd": lambda file: pa.CompressedInputStream(file, "zstd"),
 }
 _ZIP, _PARQUET = b"PK\x03\x04", b"PAR1\x15"
-_DAMAGE = (EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, NotImplementedError)
+_DAMAGE = (EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, NotImplementedError, UnicodeDecodeError)
 
 
 @contextmanager
