@@ -55,7 +55,7 @@ def read_csv(body: bytes, model: Model, settings: Settings) -> Rows:
     from service.tables.files import open_data  # loads PyArrow
 
     parts, unseen, start = [], [], 0
-    with open_data(io.BufferedReader(io.BytesIO(body)), Limits.of_request(settings), model.schema) as data:
+    with open_data(io.BytesIO(body), Limits.of_request(settings), model.schema) as data:
         if data.format != "csv":
             raise ServiceError(400, "invalid_input", f"The body is {data.format}, and was announced as CSV.")
         for rows, block, _ in batches(data, Inputs.of(model)):

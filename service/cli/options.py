@@ -9,6 +9,8 @@ from pydantic import ValidationError
 from service.schemas import describe
 from service.settings import Settings
 
+DATA_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
+
 home_option = click.option(
     "--home",
     type=click.Path(file_okay=False, path_type=Path),

@@ -1,17 +1,16 @@
 """`svmserve predict`."""
 
-import os
 import sys
 from collections import Counter
 from collections.abc import Iterator
 from itertools import combinations
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import click
 import numpy as np
 
-from service.cli.options import home_option, settings_from
+from service.cli.options import DATA_FILE, home_option, settings_from
 from service.cli.output import Output
 from service.cli.progress import progress_bar
 from service.limits import Limits
@@ -31,7 +30,7 @@ _MOST_VALUES = 2_000_000
 
 @click.command()
 @click.argument("ref", metavar="NAME")
-@click.argument("file", type=click.File("rb"))
+@click.argument("path", metavar="FILE", type=DATA_FILE)
 @click.option("--keep", multiple=True, metavar="COLUMN", help="Copy a column, such as an id, to the output.")
 @click.option("--probabilities", is_flag=True, help="Add a column for each class.")
 @click.option("--decision-values", is_flag=True, help="Add the decision values.")
@@ -39,7 +38,7 @@ _MOST_VALUES = 2_000_000
 @home_option
 def predict(
     ref: str,
-    file: IO[bytes],
+    path: Path,
     keep: tuple[str, ...],
     probabilities: bool,
     decision_values: bool,
@@ -63,8 +62,9 @@ def predict(
     }
     methods = [method for method in wanted if wanted[method]]
     output, doubts = Output(as_json), Counter[str]()
-    size = os.fstat(file.fileno()).st_size if file.seekable() and file.name != "<stdin>" else 0
+    size = 0 if str(path) == "-" else path.stat().st_size
     with (
+        click.open_file(path, "rb") as file,
         open_data(file, Limits(), model.schema, test=True) as data,
         progress_bar("Predicting", wanted=not sys.stdout.isatty()) as advance,
     ):

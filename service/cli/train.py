@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 import click
 
-from service.cli.options import home_option, settings_from
+from service.cli.options import DATA_FILE, home_option, settings_from
 from service.cli.progress import progress_bar
 from service.cli.report import print_outcome
 from service.datasets import Dataset
@@ -24,14 +24,14 @@ from svmcore.progress import reporting
 
 NOT_PROMOTED = 3
 
-_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
-
 
 @click.command()
-@click.argument("file", type=_FILE)
+@click.argument("file", type=DATA_FILE)
 @click.option("--model", required=True, metavar="NAME", help="The model that gets the new version.")
 @click.option("--target", metavar="COLUMN", help="The column to predict, by name or by position from 0.")
-@click.option("--test", type=_FILE, help="Rows to score on.  [default: cross-validation or a held-out part]")
+@click.option(
+    "--test", type=DATA_FILE, help="Rows to score on.  [default: cross-validation or a held-out part]"
+)
 @click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave a column out.")
 @click.option(
     "--type", multiple=True, metavar="COLUMN=TYPE", help="Override a guess: number, category, date."

@@ -17,7 +17,11 @@ _NUMBER = {
     mark: rf"^[-+]?((\d+|[1-9]\d{{0,2}}({thousands}\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?$"
     for mark, thousands in _THOUSANDS.items()
 }
-_DECORATIONS = (("\N{MINUS SIGN}", "-"), (r"^\((.+)\)$|^(.+)-$", r"-\1\2"), (r"^([-+]?)[$€£¥] ?| ?[$€£¥%]$", r"\1"))
+_DECORATIONS = (
+    ("\N{MINUS SIGN}", "-"),
+    (r"^\((.+)\)$|^(.+)-$", r"-\1\2"),
+    (r"^([-+]?)[$€£¥] ?| ?[$€£¥%]$", r"\1"),
+)
 
 
 class Cells:

@@ -3,6 +3,7 @@
 import bz2
 import codecs
 import gzip
+import io
 import lzma
 import tempfile
 import zipfile
@@ -38,13 +39,15 @@ _DAMAGE = (EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, NotImplemen
 def open_data(
     file: Any, limits: Limits, expected: Schema | None = None, test: bool = False
 ) -> Iterator[Table | Matrices]:
-    """`file` is a buffered binary stream. `expected` holds the columns of a model that the rows are for.
+    """`file` is a binary stream. `expected` holds the columns of a model that the rows are for.
 
     `test` takes the test rows of a file that also has training rows.
     """
     with ExitStack() as stack:
         try:
-            data = _open(file, stack, limits, expected, test)
+            data = _open(
+                file if hasattr(file, "peek") else io.BufferedReader(file), stack, limits, expected, test
+            )
             if isinstance(data, Table):
                 if not data.names:
                     raise InputError("the file has no columns")

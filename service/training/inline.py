@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import simdjson
 
-from service.jsonrows import number_matrix, parse_lazily, plain
+from service.jsonrows import envelope, number_matrix, parse_lazily, plain
 from service.limits import Limits
 from service.schemas import parse
 from service.settings import Settings
@@ -51,17 +51,15 @@ class Inline:
 
 def read_request(body: bytes, settings: Settings) -> tuple[JobSpec, Inline | None]:
     document = parse_lazily(body)
-    fields = {key: plain(document[key]) if key != "data" else document[key] for key in document}
-    lazy: Any = fields.get("data")
-    rows = lazy.get("X") if isinstance(lazy, simdjson.Object) else None
-    if not isinstance(rows, simdjson.Array):
-        request = parse(JobRequest, fields | {"data": plain(lazy)})
-        return _without_data(request), None
-    Limits(settings).check_rows(len(rows))
-    request = parse(
-        JobRequest, fields | {"data": {key: [] if key == "X" else plain(lazy[key]) for key in lazy}}
+    fields, _ = envelope(document, JobRequest, skip="data")
+    given: Any = document.get("data")
+    fields["data"], rows = (
+        envelope(given, InlineData, "X") if isinstance(given, simdjson.Object) else (plain(given), None)
     )
-    assert request.data is not None
+    Limits(settings).check_rows(len(rows or ()))
+    request = parse(JobRequest, fields)
+    if rows is None or request.data is None:
+        return _without_data(request), None
     _check_vectors(request.data, len(rows))
     spec, text = _without_data(request), rows.mini
     try:

@@ -102,11 +102,12 @@ def _warn_of_weakness(report: dict[str, Any], tuned: Tuned, notes: Notes) -> Non
 
 def _manifest(job: Submission, recipe: Recipe, examples: Examples, tuned: Tuned) -> dict[str, Any]:
     """All that it takes to train this version again."""
-    params = plain_params(recipe.estimator(examples)) | job.spec.params.given() | tuned.params
+    params = plain_params(recipe.estimator(examples))
+    del params["cache_size"]  # unless the job gives it, it follows the machine
     about_data = {"sha256", "rows", "format", "first_index"}
     return {
         "estimator": job.spec.estimator,
-        "params": {name: value for name, value in params.items() if name != "cache_size"},
+        "params": params | job.spec.params.given() | tuned.params,
         "scale": job.spec.scale,
         "job_spec": job.spec.model_dump(mode="json"),
         "data": job.source.info.model_dump(include=about_data),

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn import metrics
 
 from service.training.examples import Examples
+from svmcore.features.records import Rows
 from svmcore.features.target import Label
 from svmcore.model import Model
 
@@ -27,7 +28,7 @@ class Answers(NamedTuple):
     def of(cls, model: Model, examples: Examples) -> Self:
         machine, n = model.machine, len(examples)
         weights = np.ones(n) if examples.weights is None else examples.weights
-        rows = model.transform(examples.values)
+        rows = model.transform(Rows(examples.values))
         predicted = machine.predict(rows)
         confidence = np.zeros((n, len(examples.labels or ())))
         if machine.classes is not None:

@@ -182,8 +182,10 @@ def _frame_rows(frame: Any, schema: Schema) -> Any:
     if absent := [name for name in schema.names if name not in frame.columns]:
         raise InputError(f"the frame lacks the column {quote_some(absent)}")
     frame = frame[list(schema.names)]
-    if not schema.coded:
-        return frame.to_numpy()
+    if not schema.coded and (values := frame.to_numpy()).dtype != object:
+        return values
+    if hasattr(frame, "notna"):  # pandas has several values that stand for a missing one
+        frame = frame.astype(object).where(frame.notna(), None)
     return list(zip(*(frame[name].to_list() for name in schema.names), strict=True))
 
 

@@ -4,7 +4,7 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -48,11 +48,12 @@ class Column:
         try:
             return list(map(self._known.__getitem__, values))
         except (KeyError, TypeError):
-            return [self._known[v] if type(v) is str and v in self._known else self.code(v) for v in values]
+            hashable = set(map(type, values)) <= {str, int, float, bool, type(None)}
+            return list(map(lru_cache(None, typed=True)(self.code) if hashable else self.code, values))
 
     def _days(self, value: Any) -> float:
         if isinstance(value, str):
-            for pattern in (self.spelling, None):
+            for pattern in (None, self.spelling):
                 with suppress(ValueError):
                     return to_days(value.strip(), pattern)
         raise InputError(f"{quote(value)} is not a date; write it like 2024-01-31")
