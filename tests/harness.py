@@ -100,7 +100,7 @@ class Process:
         return found
 
     def training_workers(self):
-        return self.named("-m service.jobs.worker")
+        return self.named("-m service.jobs")
 
     def trainers(self):
         """The processes that are training a job: the children of the fork server."""
@@ -203,7 +203,7 @@ def quick_job(model, seed=0, width=2, **fields):
 
 
 def slow_job(model, rows=40_000, **fields):
-    """Random labels, which take about a second at 10,000 rows and minutes at the default size."""
+    """Random labels, which take about a second at 2,500 rows and minutes at the default size."""
     generator = np.random.default_rng(0)
     data = {
         "X": generator.normal(size=(rows, 8)).round(2).tolist(),

@@ -6,7 +6,7 @@ import threading
 
 from svmcore.warmup import warm_up
 
-import service.jobs.worker
+import service.jobs.trainer
 import service.training.pipeline  # noqa: F401
 from service.monitoring import logs
 

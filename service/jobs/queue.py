@@ -3,6 +3,7 @@
 import hashlib
 import re
 import threading
+import time
 import uuid
 from collections import Counter
 from functools import cached_property
@@ -20,7 +21,7 @@ from service.settings import Settings
 
 _ID = re.compile(r"[0-9a-f]{32}")
 _UNFINISHED = {"ENQUEUED": "queued", "PENDING": "running"}
-_CLOCK_SKEW_MS = 60_000
+_CLOCK_SKEW_SECONDS = 60
 
 
 class JobQueue:
@@ -30,7 +31,7 @@ class JobQueue:
         self._registry = registry
         self._root = settings.jobs_dir
         self._finished: dict[str, tuple[str, float]] = {}
-        self._finished_until = 0
+        self._finished_until = 0.0
         self._counting = threading.Lock()
 
     @cached_property
@@ -95,18 +96,21 @@ class JobQueue:
     def durations(self) -> dict[str, list[float]]:
         """How long each finished job ran, by its state. Only what is new is read from the database."""
         with self._counting:
-            since = _timestamp(max(1, self._finished_until - _CLOCK_SKEW_MS))
+            since = timestamp(max(1, self._finished_until - _CLOCK_SKEW_SECONDS))
             for status in self._find(completed_after=since):
-                ended = status.completed_at or 0
-                self._finished[status.workflow_id] = (
-                    _state(status),
-                    (ended - (status.dequeued_at or ended)) / 1000,
-                )
+                times = _times(status)
+                ended = times["finished"]
+                self._finished[status.workflow_id] = (_state(status), ended - times.get("started", ended))
                 self._finished_until = max(self._finished_until, ended)
             durations: dict[str, list[float]] = {"succeeded": [], "failed": [], "cancelled": []}
             for state, seconds in self._finished.values():
                 durations[state].append(seconds)
             return durations
+
+    def register(self) -> None:
+        """Tell the workers how to take jobs: one at a time, and promptly."""
+        with database.reporting_outages():
+            self._client.register_queue(database.QUEUE, worker_concurrency=1, polling_interval_sec=0.1)
 
     def workers_at_work(self) -> set[str]:
         return {status.executor_id for status in self._find(status="PENDING") if status.executor_id}
@@ -147,7 +151,7 @@ class JobQueue:
                     "app_version": database.APPLICATION_VERSION,
                     "workflow_id": job,
                     "serialization_type": WorkflowSerializationFormat.PORTABLE,
-                    "attributes": facts | {"fingerprint": order.fingerprint},
+                    "attributes": facts | {"fingerprint": order.fingerprint, "created": time.time()},
                 },
                 job,
             )
@@ -196,11 +200,15 @@ def _describe(status: WorkflowStatus) -> dict[str, Any]:
         **{name: facts[name] for name in ("model", "estimator", "scale")},
         **{name: outcome.get(name) for name in ("version", "candidate", "reason", "error", "code")},
         "report": status.output,
-        "created": _timestamp(status.created_at),
-        "started": _timestamp(status.dequeued_at),
-        "finished": _timestamp(status.completed_at),
+        **dict.fromkeys(("created", "started", "finished")),
+        **{name: timestamp(seconds) for name, seconds in _times(status).items()},
     }
 
 
-def _timestamp(milliseconds: int | None) -> str | None:
-    return timestamp(milliseconds / 1000) if milliseconds else None
+def _times(status: WorkflowStatus) -> dict[str, float]:
+    """We note our own, as the queue's are whole seconds on SQLite before 3.42."""
+    facts = status.attributes or {}
+    times = {name: facts[name] for name in ("created", "started") if name in facts}
+    if status.status not in _UNFINISHED:
+        times["finished"] = facts.get("finished") or max((status.completed_at or 0) / 1000, *times.values())
+    return times

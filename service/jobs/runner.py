@@ -37,6 +37,7 @@ class Runner:
     def run(self, job: str) -> dict[str, Any] | None:
         """Note the job's outcome in the queue, and return its report."""
         logs.write("info", "job started", job=job, worker=self._worker)
+        self._insist(lambda: self._queue.note(job, started=time.time()))
         outcome: dict[str, Any] = dict.fromkeys(("version", "candidate", "reason", "error", "code"))
         report = None
         try:
@@ -54,7 +55,7 @@ class Runner:
                 error = ServiceError(500, "internal_error", "The worker failed. Its log has the cause.")
             outcome.update(error=error.message, code=error.code)
         self._insist(lambda: self._confirm(job))
-        self._insist(lambda: self._queue.note(job, **outcome))
+        self._insist(lambda: self._queue.note(job, **outcome, finished=time.time()))
         logs.write("info", "job finished", job=job, version=outcome["version"], code=outcome["code"])
         return report
 

@@ -29,7 +29,7 @@ def work(settings: Settings, wanted: Callable[[], bool] = lambda: True) -> None:
     queue = JobQueue(settings, registry)
     leases = Leases(settings)
     stopping = threading.Event()
-    logs.write("info", "training worker starting", jobs=queue.unfinished())
+    queue.register()
     trainer.prepare(settings)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
@@ -69,7 +69,6 @@ def _launch(settings: Settings, worker: str, runner: Runner) -> None:
         return run(job)
 
     DBOS.launch()
-    DBOS.register_queue(database.QUEUE, worker_concurrency=1, polling_interval_sec=0.1)
 
 
 def _keep_house(queue: JobQueue, leases: Leases) -> None:
@@ -83,11 +82,3 @@ def _keep_house(queue: JobQueue, leases: Leases) -> None:
         queue.tidy()
     except Exception as exception:  # the database or the disk may be back by the next round
         logs.failure("housekeeping failed", exception)
-
-
-if __name__ == "__main__":  # as started by `svmserve serve`, which it must not outlive
-    master = os.getppid()
-    try:
-        work(Settings(), wanted=lambda: os.getppid() == master)
-    except Exception as exception:
-        logs.failure("the training worker stopped", exception)

@@ -141,11 +141,13 @@ class Index(BaseModel):
         if alias.stack and max(target.versions) < max(alias.target.versions):
             alias.retreated = self.revision
         # A canary's stages are one release: a rollback from any of them leaves the canary altogether.
-        if alias.fallback and alias.target.canary:
+        if not alias.stack:
+            alias.stack.append(Target(version=target.version))
+        elif alias.target.canary:
             alias.stack[-1] = Target(version=alias.target.version)
             if alias.fallback == alias.target:
                 alias.stack.pop()
-        if not alias.stack or alias.target != target:
+        if alias.target != target:
             alias.stack.append(target)
         alias.record(action)
         promoted = self.versions[target.version]

@@ -105,7 +105,7 @@ class Master(Arbiter):
         if settings.no_trainer or settings.read_only or (self._trainer and self._trainer.poll() is None):
             return
         if time.monotonic() - self._trainer_started > _TRAINER_RESTART_SECONDS:
-            self._trainer = processes.start("service.jobs.worker", settings)
+            self._trainer = processes.start("service.jobs", settings)
             self._trainer_started = time.monotonic()
 
     def stop(self, graceful: bool = True) -> None:

@@ -59,7 +59,7 @@ def test_two_apis_and_two_workers_share_jobs_and_survive_each_other(database, st
     blocker = first.submit(slow_job("blocker"))
     eventually(lambda: first.job(blocker)["progress"] > 0)
     (doomed,) = [worker for worker in workers if not worker.trainers()]
-    job = second.submit(slow_job("m", rows=8000, alias="production", force=True))
+    job = second.submit(slow_job("m", rows=3000, alias="production", force=True))
     eventually(doomed.trainers)
     doomed.kill()
     assert second.http.post(f"/v1/jobs/{blocker}:cancel").json()["state"] == "cancelled"

@@ -39,7 +39,7 @@ class Trial:
         self._random = random.Random(0)
         self._numbers = itertools.count()
         self.server = start()
-        self.body = json.dumps(slow_job("m", rows=4000, alias="production")).encode()
+        self.body = json.dumps(slow_job("m", rows=1500, alias="production")).encode()
         self.jobs, self.datasets, self.uploads = [], {}, []
         self.caught = Counter()
         """How many kills met the work unfinished, by its kind."""

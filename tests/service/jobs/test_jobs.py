@@ -9,7 +9,7 @@ import pytest
 
 from tests.harness import eventually, is_alive, quick_job, slow_job
 
-SECONDS_OF_WORK = 15_000  # rows
+SECONDS_OF_WORK = 4_000  # rows
 
 
 def running(server, body):
@@ -75,6 +75,15 @@ def test_a_job_that_was_waiting_does_not_undo_a_rollback(server):
     server.http.post(f"/v1/jobs/{blocker}:cancel")
     assert "moved back" in server.finish(job)["reason"]
     assert server.predict("rolled", [[0, 0]])["version"] == 1
+
+
+def test_jobs_of_the_same_second_are_listed_and_run_in_order(server):
+    jobs = [server.submit(quick_job("ordered")) for _ in range(5)]
+    pages = [server.http.get(f"/v1/jobs?limit=1&offset={offset}").json()["jobs"] for offset in range(5)]
+    assert [job["id"] for (job,) in reversed(pages)] == jobs
+    finished = list(map(server.finish, jobs))
+    assert [job["version"] for job in finished] == [1, 2, 3, 4, 5]
+    assert all(job["created"] < job["started"] < job["finished"] for job in finished)
 
 
 def test_the_queue_is_bounded(open_client):
