@@ -8,6 +8,7 @@ import simdjson
 from pydantic import Field
 
 from service.errors import ServiceError
+from service.jsonrecords import read_uniform
 from service.jsonrows import envelope, number_matrix, parse_lazily, parse_whole
 from service.limits import Limits
 from service.schemas import Schema, parse
@@ -18,6 +19,7 @@ from svmcore.errors import InputError
 from svmcore.features.records import Rows
 from svmcore.model import Model, Shape
 
+_MANY_RECORDS = 2**13
 _COUNT_FIRST = 2**22
 """In a larger body the rows are counted before they become objects, at the price of a second parse."""
 
@@ -31,6 +33,10 @@ class ScoringRequest(Schema):
 
 def read_json(body: bytes, model: Model, settings: Settings) -> tuple[Any, Shape | None]:
     """The rows, for `score`, and the shape that the request asks for."""
+    if model.schema and len(body) > _MANY_RECORDS:
+        rows = read_uniform(body, model.schema, lambda count: check_size(model, count, settings))
+        if rows is not None:
+            return rows, None
     numbers = not (model.schema and model.schema.coded) and body.find(b"{", body.find(b"{") + 1) < 0
     if numbers or len(body) > _COUNT_FIRST:
         lazy = parse_lazily(body)

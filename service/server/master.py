@@ -15,7 +15,7 @@ from gunicorn.arbiter import Arbiter
 from gunicorn.glogging import Logger
 from svmcore.warmup import warm_up
 
-from service import processes
+from service import jsonrecords, processes
 from service.api.app import App
 from service.errors import ServiceError
 from service.monitoring import logs
@@ -47,6 +47,7 @@ class Server(BaseApplication):
         self._on_ready = on_ready
         _allow_more_files()
         warm_up()
+        jsonrecords.warm_up()
         gc.freeze()  # or the collector would touch, and so copy, these pages in every worker
         Master(self).run()
 

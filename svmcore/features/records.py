@@ -1,6 +1,6 @@
 """Rows as programs write them (lists, records, sparse objects, arrays, frames) -> one matrix."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from numbers import Integral, Real
 from operator import itemgetter
@@ -110,6 +110,20 @@ def read_sparse(rows: Sequence[Any], width: int | None) -> sparse.csr_array:
     return matrix
 
 
+def code_columns(
+    schema: Schema, cells_of: Callable[[int], list[Any]]
+) -> tuple[dict[int, list[float]], list[Unseen]]:
+    """The categories and dates as numbers, by their columns' positions."""
+    codes, unseen = {}, []
+    for j, column in schema.coded:
+        given = cells_of(j)
+        codes[j] = _codes(column, given)
+        if column.type == "category" and UNSEEN in codes[j]:
+            where = [i for i, code in enumerate(codes[j]) if code == UNSEEN]
+            unseen.append(Unseen(column.name, where, [given[i] for i in where]))
+    return codes, unseen
+
+
 def _read_sequence(rows: Sequence[Any], schema: Schema | None, width: int) -> Rows:
     if not (rows and isinstance(rows[0], dict)):
         return read_lists(rows, schema, width)
@@ -147,13 +161,9 @@ def _record_fault(i: int, row: Any, schema: Schema) -> InputError | None:
 
 def _read_cells(cells: list[Any], schema: Schema | None, width: int) -> Rows:
     """`cells` holds row after row, and is used up."""
-    unseen = []
-    for j, column in schema.coded if schema else ():
-        given = cells[j::width]
-        cells[j::width] = codes = _codes(column, given)
-        if column.type == "category" and UNSEEN in codes:
-            where = [i for i, code in enumerate(codes) if code == UNSEEN]
-            unseen.append(Unseen(column.name, where, [given[i] for i in where]))
+    codes, unseen = code_columns(schema, lambda j: cells[j::width]) if schema else ({}, [])
+    for j, column in codes.items():
+        cells[j::width] = column
     if not set(map(type, cells)) <= (_PLAIN if schema else {int, float}):
         for k, cell in enumerate(cells):
             if not (_is_number(cell) or (schema and cell is None)):

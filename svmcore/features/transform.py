@@ -101,7 +101,7 @@ class Features:
             encoding.check(schema)
         self = cls(arrays["low"], arrays["high"], encoding, arrays.get("center"), arrays.get("factor"))
         n_inputs = len(schema.columns) if schema else self.n_inputs
-        n_scaled = min(np.size(self.factor), encoding.width) if encoding else n_inputs
+        n_scaled = min(np.size(arrays.get("factor", 0)), encoding.width) if encoding else n_inputs
         lengths = {"low": n_inputs, "high": n_inputs, "center": n_scaled, "factor": n_scaled}
         for name, length in lengths.items():
             if name in arrays and (arrays[name].shape, arrays[name].dtype) != ((length,), np.float64):
