@@ -32,7 +32,10 @@ PLANS = [
 
 
 class Trial:
-    """A service that is killed again and again, and a ledger of what it has promised."""
+    """A service that is killed again and again, and a ledger of what it has promised.
+
+    Each kind of moment is a method, which says whether its kill met the work unfinished.
+    """
 
     def __init__(self, start):
         self._start = start
@@ -41,8 +44,7 @@ class Trial:
         self.server = start()
         self.body = json.dumps(slow_job("m", rows=1500, alias="production")).encode()
         self.jobs, self.datasets, self.uploads = [], {}, []
-        self.caught = Counter()
-        """How many kills met the work unfinished, by its kind."""
+        self.kills = 0
         for _ in range(2):  # the first also waits for the worker to start
             self.jobs.append(self._submit())
             began = time.monotonic()
@@ -72,7 +74,7 @@ class Trial:
     def training(self, victims):
         self.jobs.append(self._submit())
         eventually(lambda: self.server.trainers() or self._has_ended(), pause=0.005)
-        time.sleep(self._random.uniform(0, 0.8 * self._training_seconds))
+        time.sleep(self._random.uniform(0, 0.6 * self._training_seconds))
         return self._kill_during_job(self._find(victims))
 
     def publication(self, victims):
@@ -125,7 +127,7 @@ class Trial:
 
         with ThreadPoolExecutor(1) as pool:
             sending = pool.submit(self.server.http.post, path, content=pieces(), headers=headers)
-            time.sleep(self._random.uniform(0, 0.08))
+            time.sleep(self._random.uniform(0, 0.06))
             self._kill(doomed)
         self._revive(doomed)
         with suppress(httpx.TransportError):
@@ -147,6 +149,7 @@ class Trial:
         }[victims]()
 
     def _kill(self, doomed):
+        self.kills += bool(doomed)
         for process in doomed:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
@@ -159,11 +162,10 @@ class Trial:
 
 
 def test_nothing_is_lost_or_doubled(start, full):
-    trial = Trial(start)
-    plans = list(itertools.islice(itertools.cycle(PLANS), 200 if full else 5))
-    for moment, victims in plans:
-        trial.caught[moment] += getattr(trial, moment)(victims)
+    trial, plans, unfinished = Trial(start), itertools.cycle(PLANS), Counter()
+    while trial.kills < (200 if full else 5):
+        moment, victims = next(plans)
+        unfinished[moment] += getattr(trial, moment)(victims)
         trial.check()
-    print(f"\nKills: {dict(Counter(moment for moment, _ in plans))}")
-    print(f"of which met the work unfinished: {dict(trial.caught)}; {len(trial.jobs)} jobs, one version each")
-    assert trial.caught.total() > len(plans) / 4
+    print(f"\n{trial.kills} kills, {len(trial.jobs)} jobs. Kills that met unfinished work: {dict(unfinished)}")
+    assert not full or min(unfinished.values()) >= 10

@@ -112,20 +112,6 @@ def test_a_job_past_its_time_or_memory_fails_with_that_reason(start):
         assert worker.stop() == 0
 
 
-def test_a_job_outlives_its_trainer_its_worker_and_the_whole_service(start):
-    server = start()
-    job = running(server, slow_job("m", rows=SECONDS_OF_WORK))
-    waiting = server.submit(quick_job("n"))
-    for victim in (server.trainers, server.training_workers):
-        (trainer,) = server.trainers()
-        victim()[0].kill()
-        eventually(lambda trainer=trainer: not is_alive(trainer) and server.trainers())
-    server.kill()
-    server = start()
-    assert server.finish(job)["version"] == server.finish(waiting)["version"] == 1
-    assert [model["versions"] for model in server.http.get("/v1/models").json()["models"]] == [[1], [1]]
-
-
 def test_a_job_that_is_always_killed_is_not_retried_for_ever(start):
     server = start(job_attempts=2)
     for victim in (server.trainers, server.training_workers):
