@@ -8,10 +8,11 @@ if TYPE_CHECKING:
     from svmcore.estimators.classifiers import SVC, NuSVC
     from svmcore.estimators.outliers import OneClassSVM
     from svmcore.estimators.regressors import SVR, NuSVR
+    from svmcore.estimators.tuned import SVCCV, SVRCV
     from svmcore.model import Model
 
 __version__ = "0.1.0"
-__all__ = ["SVC", "SVR", "Model", "NuSVC", "NuSVR", "OneClassSVM", "load", "save"]
+__all__ = ["SVC", "SVCCV", "SVR", "SVRCV", "Model", "NuSVC", "NuSVR", "OneClassSVM", "load", "save"]
 
 # Names load on first use, so that a program that only serves never imports scikit-learn.
 _HOMES = {
@@ -20,6 +21,8 @@ _HOMES = {
     "SVR": "estimators.regressors",
     "NuSVR": "estimators.regressors",
     "OneClassSVM": "estimators.outliers",
+    "SVCCV": "estimators.tuned",
+    "SVRCV": "estimators.tuned",
     "Model": "model",
     "load": "artifact",
     "save": "artifact",

@@ -33,7 +33,7 @@ class Calibration:
         self._examples, self._class_sizes = examples, np.bincount(labels)
 
     def sigmoid(self, program: Program, formulation: Formulation, whole: Outcome) -> tuple[float, float]:
-        """The slope and the offset of the log odds of the pair's positive class."""
+        """The slope and the offset of the log odds of the pair's positive class. Folds start from `whole`."""
         positive, negative = self._examples.pairs[program.pair]
         sizes, rows = self._class_sizes[[positive, negative]], whole.problem.rows
         values = np.tile(whole.values(), (FOLDS, 1))

@@ -20,7 +20,7 @@ from svmcore.kernels.gram import Computed, Gram, Precomputed
 from svmcore.kernels.layout import ORIGIN, Survey
 from svmcore.machine import Machine
 from svmcore.matrix import Array, Matrix, as_matrix
-from svmcore.solver.certificate import summarise
+from svmcore.solver.certificate import Certificate, summarise
 from svmcore.solver.precision import Views
 from svmcore.solver.problem import SHORTFALLS, Budget, Problem
 from svmcore.solver.view import View
@@ -142,7 +142,9 @@ class Part(NamedTuple):
     bias: float
     unit: float
     """The bound on the coefficient of a row of weight one."""
-    certificate: Any
+    certificate: Certificate
+    sigmoid: tuple[float, float] | None = None
+    """The slope and the offset of the positive class's log odds."""
 
     @classmethod
     def of(cls, formulation: Formulation, outcome: Outcome) -> "Part":
@@ -223,7 +225,7 @@ class Trainer:
             coefficients[examples.lines(pair, part.rows), place[part.rows]] = part.coefficients
         return Support(chosen, coefficients, np.bincount(labels, minlength=count))
 
-    def machine(self, parts: list[Part], support: Support, **answering: Any) -> Machine:
+    def machine(self, parts: list[Part], support: Support, break_ties: bool = False) -> Machine:
         examples, kernel = self.examples, self.kernel
         vectors = None if kernel.is_given else examples.matrix.to_array()[support.rows]
         bias = np.array([part.bias for part in parts])
@@ -231,6 +233,11 @@ class Trainer:
             vectors = vectors if isinstance(vectors, np.ndarray) else vectors.toarray()
             groups = support.counts if len(parts) > 1 else np.array([support.rows.size])
             bias -= (fold(by_pair(support.coefficients, groups), vectors) * self.origin).sum(axis=1)
+        platt = None
+        if parts[0].sigmoid:
+            slopes, offsets = np.array([part.sigmoid for part in parts]).T
+            # LIBSVM's sigmoid is for a pair's first class, which with only two classes is the negative one.
+            platt = -slopes, offsets if len(parts) == 1 else -offsets
         convex = kernel.name != "sigmoid" and (kernel.name != "poly" or kernel.coef0 >= 0)
         return Machine.build(
             self.task,
@@ -245,5 +252,6 @@ class Trainer:
             targets=examples.targets[support.rows] if self.task == "regression" else None,
             precision=self.precision,
             n_features=examples.source.width,
-            **answering,
+            platt=platt,
+            rule="probable" if platt else "top_score" if break_ties else "vote",
         )

@@ -2,6 +2,8 @@
 
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -15,6 +17,7 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import _check_sample_weight, _num_samples, check_is_fitted, validate_data
 
 from svmcore import progress
+from svmcore.calibration import Calibration
 from svmcore.errors import InputError
 from svmcore.expansion.forms import fold
 from svmcore.formulations import Formulation, Outcome
@@ -51,6 +54,10 @@ CONSTRAINTS: dict[str, list[Any]] = {
     "decision_function_shape": [StrOptions({"ovr", "ovo"})],
     "break_ties": ["boolean"],
     "random_state": ["random_state"],
+    "Cs": ["array-like", None],
+    "gammas": ["array-like", None],
+    "cv": ["cv_object"],
+    "scoring": [str, callable, None],
 }
 
 
@@ -101,8 +108,8 @@ class BaseSVM(BaseEstimator, ABC):
             examples = self._read_examples(X, y, sample_weight)
             trainer = Trainer(examples, self._kernel_for(examples), self._formulation(), self._settings())
             with progress.bar(type(self).__name__, shown=bool(self.verbose)):
-                parts, answering = self._solve(trainer, before if self.warm_start else {})
-            self._adopt(trainer, parts, answering)
+                parts = self._solve(trainer, before if self.warm_start else {})
+            self._adopt(trainer, parts)
         except BaseException:  # a fit that fails or is interrupted leaves the last model whole
             vars(self).clear()
             vars(self).update(before)
@@ -156,18 +163,53 @@ class BaseSVM(BaseEstimator, ABC):
             return self.n_jobs  # type: ignore[no-any-return]
         return max(1, allowed_cores() + 1 + int(self.n_jobs))
 
-    def _solve(self, trainer: Trainer, last_fit: dict[str, Any]) -> tuple[list[Part], dict[str, Any]]:
-        """The solved programs, and what the machine needs to know of how it answers."""
-        formulation, guess = self._formulation(), self._guess(trainer.examples, last_fit)
-        return trainer.each_pair(lambda program: Part.of(formulation, self._solve_one(program, guess))), {}
+    def _calibration(self, examples: Examples) -> Calibration | None:
+        return None
 
-    def _solve_one(self, program: Program, guess: Array | None) -> Outcome:
-        formulation = self._formulation()
-        problem = program.pose(formulation)
-        if guess is None:
-            return program.solve(formulation, problem, problem.start)
-        beta = guess[program.trainer.examples.lines(program.pair, problem.rows), problem.rows]
-        return program.solve(formulation, problem, formulation.start_near(problem, beta))
+    def _solve(self, trainer: Trainer, last_fit: dict[str, Any]) -> list[Part]:
+        formulation, examples = self._formulation(), trainer.examples
+        guess, calibration = self._guess(examples, last_fit), self._calibration(examples)
+
+        def solve(program: Program) -> Part:
+            problem = program.pose(formulation)
+            start = problem.start
+            if guess is not None:
+                start = formulation.start_near(
+                    problem, guess[examples.lines(program.pair, problem.rows), problem.rows]
+                )
+            with progress.stage(0, 0.5 if calibration else 1):
+                outcome = program.solve(formulation, problem, start)
+            with progress.stage(0.5, 1):
+                return _conclude(program, formulation, outcome, calibration)
+
+        return trainer.each_pair(solve)
+
+    def _fit_along(self, Cs: Sequence[float], X: Any, y: Any, sample_weight: Any) -> Iterator[bool]:
+        """Become the model for each of the rising `Cs` in turn, and say whether it converged.
+
+        Each solve starts from the one before. Only what predicts is set, none of the fitted attributes.
+        """
+        examples, formulation = self._read_examples(X, y, sample_weight), self._formulation()
+        trainer = Trainer(examples, self._kernel_for(examples), formulation, self._settings())
+        calibration = self._calibration(examples)
+
+        def solve(program: Program) -> Iterator[Part | None]:
+            last, last_C = None, 1.0
+            for C in Cs:
+                posed = replace(formulation, C=C)
+                problem = program.pose(posed)
+                known = last and last.solution.widened(last.problem, problem, C / last_C)
+                outcome = program.solve(posed, problem, known.beta if known else problem.start, known)
+                if outcome.solution.stop == "converged":
+                    last, last_C = outcome, C
+                yield _conclude(program, posed, outcome, calibration) if last is outcome else None
+
+        for parts in map(list, zip(*trainer.each_pair(lambda program: list(solve(program))), strict=True)):
+            if all(parts):
+                self.machine_ = trainer.machine(
+                    parts, trainer.support(parts), getattr(self, "break_ties", False)
+                )
+            yield all(parts)
 
     def _guess(self, examples: Examples, last_fit: dict[str, Any]) -> Array | None:
         """The last fit's coefficients, on the rows that now have the same numbers."""
@@ -178,9 +220,9 @@ class BaseSVM(BaseEstimator, ABC):
         owner[examples.distinct.copies] = examples.distinct.owners
         return np.array([np.bincount(owner[support], line, examples.targets.size + 1) for line in last])
 
-    def _adopt(self, trainer: Trainer, parts: list[Part], answering: dict[str, Any]) -> None:
+    def _adopt(self, trainer: Trainer, parts: list[Part]) -> None:
         support = trainer.support(parts)
-        self.machine_ = trainer.machine(parts, support, **answering)
+        self.machine_ = trainer.machine(parts, support, getattr(self, "break_ties", False))
         self.intercept_ = np.array(self.machine_.bias)
         self.fit_status_ = int(not self.machine_.converged)
         iterations = np.array([part.certificate.iterations for part in parts]).clip(max=2**31 - 1)
@@ -235,6 +277,13 @@ class BaseSVM(BaseEstimator, ABC):
 
     def _call_kernel(self, X: Any) -> Array:
         return np.asarray(_dense(self.kernel(X, self._training_rows)), np.float64)
+
+
+def _conclude(
+    program: Program, formulation: Formulation, outcome: Outcome, calibration: Calibration | None
+) -> Part:
+    part = Part.of(formulation, outcome)
+    return part._replace(sigmoid=calibration.sigmoid(program, formulation, outcome)) if calibration else part
 
 
 def _dense(array: Any) -> Any:

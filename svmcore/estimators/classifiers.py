@@ -11,14 +11,13 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 
-from svmcore import progress
 from svmcore.calibration import Calibration
 from svmcore.errors import InputError
 from svmcore.estimators.base import BaseSVM
 from svmcore.formulations import CClassification, Formulation, NuClassification
 from svmcore.matrix import Array
 from svmcore.targets import check_classes
-from svmcore.training import Part, Program, Trainer
+from svmcore.training import Examples
 
 
 class BaseSVC(ClassifierMixin, BaseSVM):
@@ -39,23 +38,12 @@ class BaseSVC(ClassifierMixin, BaseSVM):
         check_classes(names, totals * self.class_weight_, getattr(self, "nu", None))
         return codes, weights * self.class_weight_[codes], self.classes_
 
-    def _solve(self, trainer: Trainer, last_fit: dict[str, Any]) -> tuple[list[Part], dict[str, Any]]:
+    def _calibration(self, examples: Examples) -> Calibration | None:
         if not self.probability:
-            return super()._solve(trainer, last_fit)[0], {"rule": "top_score" if self.break_ties else "vote"}
-        formulation, guess = self._formulation(), self._guess(trainer.examples, last_fit)
-        seed = check_random_state(self.random_state or 0).randint(2**31)
-        calibration = Calibration(trainer.examples, self.class_weight_, seed)
-
-        def solve_and_calibrate(program: Program) -> tuple[Part, tuple[float, float]]:
-            with progress.stage(0, 0.5):
-                outcome = self._solve_one(program, guess)
-            with progress.stage(0.5, 1):
-                return Part.of(formulation, outcome), calibration.sigmoid(program, formulation, outcome)
-
-        parts, sigmoids = zip(*trainer.each_pair(solve_and_calibrate), strict=True)
-        slopes, offsets = np.transpose(sigmoids)
-        # LIBSVM's sigmoid is for a pair's first class, which with only two classes is the negative one.
-        return list(parts), {"rule": "probable", "platt": (-slopes, offsets if len(parts) == 1 else -offsets)}
+            return None
+        return Calibration(
+            examples, self.class_weight_, check_random_state(self.random_state or 0).randint(2**31)
+        )
 
     def decision_function(self, X: Any) -> Array:
         """One value for two classes, positive for `classes_[1]`; else as `decision_function_shape` says."""

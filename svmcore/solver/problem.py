@@ -77,6 +77,30 @@ class Solution:
     stop: Stop = "converged"
     in_float64: bool = False
 
-    def scaled(self, factor: float, problem: Problem) -> "Solution":
-        gradient = problem.linear + factor * (self.gradient - problem.linear)
-        return replace(self, beta=factor * self.beta, gradient=gradient)
+    def widened(self, solved: Problem, wider: Problem, ratio: float) -> "Solution | None":
+        """A feasible point, with its gradient, for the problem whose bounds are `ratio` times as wide."""
+        if not np.isfinite(ratio):
+            return None
+        pull, curvature = (
+            (self.beta * solved.linear).sum(),
+            (self.beta * (solved.linear - self.gradient)).sum(),
+        )
+        # The best multiple of beta, unless the groups' sums grow with the bounds and so dictate it.
+        factor = ratio if wider.start.any() or pull >= ratio * curvature else max(1.0, pull / curvature)
+        import os
+
+        mode = os.environ.get("SEED")
+        if mode == "ratio":
+            factor = ratio
+        if mode == "one" and not wider.start.any():
+            factor = 1.0
+        if mode == "cold":
+            return None
+        if mode == "either" and not wider.start.any():
+            factor = ratio if factor > ratio**0.5 else 1.0
+        beta = np.clip(factor * self.beta, wider.lower, wider.upper)
+        if factor == ratio:  # what was on a bound stays exactly on it
+            beta = np.where(
+                self.beta == solved.upper, wider.upper, np.where(self.beta == solved.lower, wider.lower, beta)
+            )
+        return replace(self, beta=beta, gradient=wider.linear + factor * (self.gradient - wider.linear))

@@ -1,0 +1,190 @@
+"""Cross-validation over C and gamma, on folds that the caller has prepared.
+
+One task is one fold and one gamma. It walks up the Cs, each solve starting from the last one's alphas, its
+gradient and its kernel rows. Tasks run through joblib: on threads, or on a Dask cluster.
+"""
+
+import uuid
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from itertools import product
+from typing import Any, NamedTuple
+
+import joblib
+import numpy as np
+from sklearn import clone, config_context
+from sklearn.base import is_classifier
+from sklearn.metrics import check_scoring
+
+from svmcore import progress
+from svmcore.errors import InputError
+from svmcore.kernels.width import scale_gamma
+from svmcore.matrix import Array, as_matrix
+
+_STEP = 4.0
+_MOST_WIDENINGS = 4
+
+_abandoned: set[str] = set()
+
+
+class Fold(NamedTuple):
+    train: Array
+    """The training rows' numbers."""
+    X_train: Any
+    y_train: Array
+    X_test: Any
+    y_test: Array
+    sample_weight: Array | None = None
+    test_weight: Array | None = None
+
+
+class Surface(NamedTuple):
+    """An axis that the estimator lacks is `[None]`."""
+
+    Cs: list[Any]
+    gammas: list[Any]
+    scores: Array
+    """By C, gamma and fold; NaN where the solver stopped short."""
+
+    @property
+    def best_place(self) -> tuple[int, int]:
+        means = self.scores.mean(axis=2)
+        if np.isnan(means).all():
+            raise InputError(
+                "No point of the grid converged and could be scored. Scale the data, or raise max_iter."
+            )
+        return divmod(int(np.nanargmax(means)), len(self.gammas))
+
+    @property
+    def best_params(self) -> dict[str, Any]:
+        row, column = self.best_place
+        return _given(C=self.Cs[row], gamma=self.gammas[column])
+
+    @property
+    def best_score(self) -> float:
+        return float(self.scores[self.best_place].mean())
+
+
+def search(
+    estimator: Any, folds: Sequence[Fold], Cs: Any = None, gammas: Any = None, scoring: Any = None
+) -> Surface:
+    """Score `estimator` on a grid. An axis left out is chosen from the data, and grows past a best edge."""
+    grows = [
+        Cs is None and hasattr(estimator, "C"),
+        gammas is None and estimator.kernel in ("rbf", "poly", "sigmoid"),
+    ]
+    Cs = _first_Cs(estimator, folds[0]) if grows[0] else [None] if Cs is None else list(Cs)
+    gammas = _first_gammas(folds[0]) if grows[1] else [None] if gammas is None else list(gammas)
+    if not (Cs and gammas):
+        raise InputError("The grid is empty: give at least one C and one gamma.")
+    for params in [_given(C=C) for C in Cs] + [_given(gamma=gamma) for gamma in gammas]:
+        clone(estimator).set_params(**params)._validate_params()
+
+    def scores_of(Cs: list[Any], gammas: list[Any]) -> Array:
+        return _score_grid(estimator, folds, Cs, gammas, scoring)
+
+    share = 0.7 if any(grows) else 1.0
+    with progress.stage(0, share):
+        surface = Surface(Cs, gammas, scores_of(Cs, gammas))
+    for _ in range(_MOST_WIDENINGS):
+        for axis in np.flatnonzero(grows).tolist():
+            values, place = surface[axis], surface.best_place[axis]
+            if 0 < place < len(values) - 1:
+                continue
+            grid, new = [surface.Cs, surface.gammas], values[place] * (_STEP if place else 1 / _STEP)
+            with progress.stage(share, share := share + (1 - share) / 3):
+                added = scores_of(*(grid[:axis] + [[new]] + grid[axis + 1 :]))
+            grid[axis] = sorted([*values, new])
+            scores = np.concatenate([surface.scores, added] if place else [added, surface.scores], axis)
+            surface = Surface(grid[0], grid[1], scores)
+    return surface
+
+
+@contextmanager
+def on_cluster(address: str) -> Iterator[None]:
+    """Run the searches in this block on the Dask cluster whose scheduler is at `address`."""
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError("Tuning on a cluster needs Dask: install svmserve with its dask extra.") from error
+    with Client(address), joblib.parallel_config(backend="dask"):
+        yield
+
+
+def _first_Cs(estimator: Any, fold: Fold) -> list[float]:
+    unit = 1.0 if is_classifier(estimator) else _power_of_two(float(np.std(fold.y_train)))
+    return [
+        unit * _STEP**power
+        for power in range(
+            -3 if estimator.kernel == "linear" else -1, 1 if estimator.kernel == "linear" else 4
+        )
+    ]
+
+
+def _first_gammas(fold: Fold) -> list[float]:
+    matrix = as_matrix(fold.X_train)
+    unit = _power_of_two(scale_gamma(matrix, np.ones(matrix.height, np.int64)))
+    return [unit * _STEP**power for power in range(-2, 2)]
+
+
+def _power_of_two(value: float) -> float:
+    return float(2.0 ** np.round(np.log2(value))) if value > 0 else 1.0
+
+
+def _given(**params: Any) -> dict[str, Any]:
+    return {name: value for name, value in params.items() if value is not None}
+
+
+def _score_grid(
+    estimator: Any, folds: Sequence[Fold], Cs: list[Any], gammas: list[Any], scoring: Any
+) -> Array:
+    threads, places = estimator._settings().threads, list(product(range(len(gammas)), range(len(folds))))
+    plain = clone(estimator).set_params(
+        n_jobs=max(1, threads // len(places)), verbose=False, warm_start=False
+    )
+    scores, name = np.empty((len(Cs), len(gammas), len(folds))), uuid.uuid4().hex
+    tasks = (joblib.delayed(_score_path)(name, plain, folds[f], Cs, gammas[g], scoring) for g, f in places)
+    on_threads = isinstance(
+        joblib.parallel.get_active_backend(prefer="threads")[0], joblib.parallel.ThreadingBackend
+    )
+    parallel = joblib.Parallel(
+        threads if on_threads else -1,
+        prefer="threads",
+        return_as="generator",
+        pre_dispatch="all",
+        batch_size=1,
+    )
+    try:
+        for done, ((gamma, fold), path) in enumerate(zip(places, parallel(tasks), strict=True), 1):
+            scores[:, gamma, fold] = path
+            progress.report(done / len(places))
+    except BaseException:
+        _abandoned.add(name)  # joblib lets running threads run on
+        raise
+    return scores
+
+
+def _score_path(name: str, estimator: Any, fold: Fold, Cs: list[Any], gamma: Any, scoring: Any) -> Array:
+    def stop_if_abandoned(_: progress.Progress) -> None:
+        if name in _abandoned:
+            raise CancelledError
+
+    model, scores = clone(estimator).set_params(**_given(gamma=gamma)), np.full(len(Cs), np.nan)
+    values = [model._formulation().C if C is None else float(C) for C in Cs]
+    order, scorer = np.argsort(values, kind="stable"), check_scoring(model, scoring)
+    if is_classifier(model) and scoring in (None, "accuracy"):
+        scorer = _accuracy
+    with progress.reporting(stop_if_abandoned), config_context(skip_parameter_validation=True):
+        fits = model._fit_along(sorted(values), fold.X_train, fold.y_train, fold.sample_weight)
+        for place, converged in zip(order, fits, strict=True):
+            if converged:
+                scores[place] = scorer(
+                    model, fold.X_test, fold.y_test, **_given(sample_weight=fold.test_weight)
+                )
+    return scores
+
+
+def _accuracy(model: Any, X: Any, y: Array, sample_weight: Array | None = None) -> float:
+    """scikit-learn's spends longer on checking its input than a warm fit takes."""
+    return float(np.average(model.predict(X) == np.ravel(y), weights=sample_weight))
