@@ -8,10 +8,12 @@ import hashlib
 import json
 import math
 import mmap
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import orjson
 
 from svmcore.errors import ArtifactError
 from svmcore.files import replacing
@@ -21,6 +23,7 @@ FORMAT_VERSION = 1
 ALIGNMENT = 64
 MAX_HEADER_BYTES = 100_000_000  # that of safetensors
 
+_SPARE_NESTING = 16
 _LENGTH_BYTES = 8
 _DIGEST_BYTES = 32
 _DTYPES = {"BOOL": np.dtype(bool)} | {
@@ -81,7 +84,14 @@ def checksum(path: Path) -> str:
 
 
 def _describe(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> bytes:
-    model = json.dumps(header, allow_nan=False, separators=(",", ":"))
+    model = json.dumps(header, separators=(",", ":"))
+    try:
+        _parse(model)
+    except ArtifactError:
+        raise ArtifactError(
+            "The model cannot be saved: among its labels, names or parameters is a number that is not finite or "
+            "needs over 64 bits, or text that is not Unicode."
+        ) from None
     entries: dict[str, Any] = {
         "__metadata__": {"format": FORMAT, "format_version": str(FORMAT_VERSION), "model": model}
     }
@@ -98,8 +108,10 @@ def _describe(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> bytes:
 
 
 def _parse(text: Any) -> dict[str, Any]:
+    """Only JSON that can be passed on in an answer."""
     try:
         parsed = json.loads(text, parse_constant=_finite, parse_float=_finite)
+        orjson.dumps(reduce(lambda inner, _: [inner], range(_SPARE_NESTING), parsed))
     except (ValueError, TypeError, RecursionError):
         parsed = None
     if not isinstance(parsed, dict):

@@ -2,7 +2,6 @@
 
 import random
 import re
-import shutil
 import time
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -11,12 +10,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 import orjson
-from flask import Response, request
+from flask import Response
 
 from service import resources
 from service.access import Guard, Role
+from service.api.body import PIECE, Body
 from service.capacity import Buffers, Turns
-from service.errors import ServiceError
 from service.jobs.queue import JobQueue
 from service.monitoring import logs
 from service.monitoring.drift import Drift
@@ -26,7 +25,6 @@ from service.settings import MB, Settings
 from service.shared import Seats
 from svmcore.features.records import Rows
 
-_PIECE = 256 * 1024
 _REQUEST_ID = re.compile(r"[A-Za-z0-9._:=-]{1,128}")
 
 View = TypeVar("View", bound=Callable[..., Any])
@@ -98,44 +96,19 @@ class Call:
 
     def body(self, limit: str = "max_body_mb") -> bytes:
         """The body, within the setting `limit`. Returns when it is this request's turn to work."""
-        most = getattr(self.settings, limit) * MB
-        length = self._announced_length(limit)
-        if length is not None and length <= _PIECE:
-            body = self._read(length)
+        body = Body(self.environ, self.settings, limit)
+        if body.length is not None and body.length <= PIECE:
+            content = body.read()
         else:
-            pieces = []
-            while piece := self._read(_PIECE if length is None else min(_PIECE, length - self._buffered)):
-                if self._buffered + len(piece) > most:
-                    raise _too_large(self.settings, limit)
-                self.service.buffers.take(len(piece))
-                self._buffered += len(piece)
-                pieces.append(piece)
-            body = b"".join(pieces)
-        if length is not None and len(body) < length:
-            raise _cut_short()
+            content = b"".join(map(self._hold, body))
         self.take_turn()
-        return body
+        return content
 
     def save_upload(self, path: Path) -> str | None:
         """Stream the uploaded file, raw or multipart, to `path`, then wait for a turn. Returns its name."""
-        length = self._announced_length("max_upload_mb")
-        most = self.settings.max_upload_mb * MB
-        name = None
+        body = Body(self.environ, self.settings, "max_upload_mb")
         with path.open("wb") as file:
-            if request.mimetype == "multipart/form-data":
-                request.max_content_length = most
-                parts = [part for _, part in request.files.items(multi=True)]
-                if len(parts) != 1:
-                    raise ServiceError(400, "invalid_request", f"Send one file; the form has {len(parts)}.")
-                shutil.copyfileobj(parts[0].stream, file)
-                name = parts[0].filename
-            else:
-                while piece := self._read(_PIECE if length is None else min(_PIECE, length - file.tell())):
-                    if file.tell() + len(piece) > most:
-                        raise _too_large(self.settings, "max_upload_mb")
-                    file.write(piece)
-                if length is not None and file.tell() < length:
-                    raise _cut_short()
+            name = body.save(file)
         self.take_turn()
         return name
 
@@ -173,34 +146,14 @@ class Call:
                 client=self.environ.get("REMOTE_ADDR"),
             )
 
-    def _announced_length(self, limit: str) -> int | None:
-        text = self.environ.get("CONTENT_LENGTH")
-        if not text:
-            return None if self.environ.get("wsgi.input_terminated") else 0
-        if int(text) > getattr(self.settings, limit) * MB:
-            raise _too_large(self.settings, limit)
-        return int(text)
-
-    def _read(self, size: int) -> bytes:
-        try:
-            return self.environ["wsgi.input"].read(size)
-        except Exception as error:  # a silent client, a broken connection or a malformed chunk
-            raise _cut_short() from error
+    def _hold(self, piece: bytes) -> bytes:
+        self.service.buffers.take(len(piece))
+        self._buffered += len(piece)
+        return piece
 
 
 def _request_id(given: str | None) -> str:
     return given if given and _REQUEST_ID.fullmatch(given) else f"{random.getrandbits(64):016x}"
-
-
-def _too_large(settings: Settings, limit: str) -> ServiceError:
-    size = getattr(settings, limit)
-    return ServiceError(
-        413, "body_too_large", f"The body is over {size} MB. Send less, or raise SVMSERVE_{limit.upper()}."
-    )
-
-
-def _cut_short() -> ServiceError:
-    return ServiceError(400, "incomplete_body", "The body did not arrive whole. Send it again.")
 
 
 current: ContextVar[Call] = ContextVar("call")

@@ -167,5 +167,7 @@ def test_nothing_is_lost_or_doubled(start, full):
         moment, victims = next(plans)
         unfinished[moment] += getattr(trial, moment)(victims)
         trial.check()
-    print(f"\n{trial.kills} kills, {len(trial.jobs)} jobs. Kills that met unfinished work: {dict(unfinished)}")
+    print(
+        f"\n{trial.kills} kills, {len(trial.jobs)} jobs. Kills that met unfinished work: {dict(unfinished)}"
+    )
     assert not full or min(unfinished.values()) >= 10
