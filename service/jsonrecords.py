@@ -34,10 +34,9 @@ def read_uniform(body: bytes, schema: Schema, check_rows: Callable[[int], None])
     places = {key: k for k, key in enumerate(keys)}
     if not (opening and schema.accepted >= places.keys() >= set(schema.names)):
         return None
-    numeric = schema.positions("number")
-    number_places = [places[schema.names[j]] for j in numeric]
+    inputs, numeric = np.array([places[name] for name in schema.names]), schema.positions("number")
     is_number = np.zeros(len(keys), bool)
-    is_number[number_places] = True
+    is_number[inputs[numeric]] = True
     rows, end, numbers, others, nulls = _split(np.frombuffer(body, np.uint8), opening.start(1), is_number)
     if not (rows and _CLOSING.fullmatch(body, end)):
         return None
@@ -49,11 +48,11 @@ def read_uniform(body: bytes, schema: Schema, check_rows: Callable[[int], None])
         return None
     # Each key's place in a row of its own list.
     within = np.where(is_number, np.cumsum(is_number), np.cumsum(~is_number)) - 1
-    values = np.empty((rows, len(schema.columns)))
     given = np.where(nulls, np.nan, given) if nulls.any() else given
-    values[:, numeric] = given.reshape(rows, len(numeric))[:, within[number_places]]
+    table = given.reshape(rows, -1) if len(given) else np.empty((rows, 1))
+    values = table.take(within[inputs], axis=1, mode="clip")  # the coded columns are overwritten
     step = len(keys) - len(numeric)
-    codes, unseen = code_columns(schema, lambda j: rest[within[places[schema.names[j]]] :: step])
+    codes, unseen = code_columns(schema, lambda j: rest[within[inputs[j]] :: step])
     for j, column in codes.items():
         values[:, j] = column
     return Rows(values, unseen)

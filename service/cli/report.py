@@ -63,7 +63,7 @@ def _scores(report: dict[str, Any]) -> Table:
             if name == report.get("metric") and report["baseline"] is not None:
                 answer = report["baseline_answer"]
                 answer = f"{answer:g}" if isinstance(answer, float) else repr(answer)
-                beside = f"always answering {answer} gives {report['baseline']:.4f}"
+                beside = f"always answering {answer} gives {report['baseline']:z.4f}"
             table.add_row(name, f"{score:.4f}", beside)
     return table
 
