@@ -1,8 +1,8 @@
 """From a file to answers, as a user gets there: through a real service and the command line.
 
-python -m benchmarks.data FOLDER [guide] [files] [a9a] [sector] [upload] [records] [commands]
+python -m benchmarks.data [guide] [files] [a9a] [sector] [upload] [records] [commands]
 
-FOLDER holds the public data sets that are named below.
+SVMSERVE_BENCH_DATA names the folder of the public data sets.
 """
 
 import csv
@@ -23,6 +23,8 @@ import psutil
 from sklearn.datasets import load_svmlight_file
 from sklearn.svm import SVC
 
+from benchmarks.timing import cpu
+from benchmarks.workloads import data_file
 from service.registry import Registry
 from service.settings import MB, Settings
 from svmcore.model import Model
@@ -201,9 +203,10 @@ def commands(server: Server, data: Path) -> None:
 PARTS = {part.__name__: part for part in (guide, files, a9a, sector, upload, records, commands)}
 
 if __name__ == "__main__":
+    print(cpu())
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         with closing(Server(folder / "home", folder / "log", access_log=False)) as server:
             server.train({"model": "first", "data": {"X": [[0], [1]], "y": [0, 1]}})
-            for part in sys.argv[2:] or PARTS:
-                PARTS[part](server, Path(sys.argv[1]))
+            for part in sys.argv[1:] or PARTS:
+                PARTS[part](server, data_file("penguins.csv").parent)

@@ -32,7 +32,7 @@ def folds_scored(spec: JobSpec, examples: Examples) -> int:
     return FOLDS if len(examples) <= most else 1
 
 
-def hold_out(recipe: Recipe, examples: Examples, cluster: str | None) -> HeldOut:
+def hold_out(recipe: Recipe, examples: Examples) -> HeldOut:
     folds = min(FOLDS, examples.most_folds)
     if folds < 2:
         raise InputError("there are too few rows to hold any out")
@@ -43,7 +43,7 @@ def hold_out(recipe: Recipe, examples: Examples, cluster: str | None) -> HeldOut
         with stage(k / len(splits), (k + 1) / len(splits)):
             share = 0.95 if recipe.spec.tune else 0
             with stage(0, share):
-                tuned = tune(recipe, train, cluster)
+                tuned = tune(recipe, train)
             with stage(share, 1):
                 parts.append(Answers.of(recipe.fit(train, tuned.params), test))
     if len(splits) == 1:

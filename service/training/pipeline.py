@@ -16,7 +16,7 @@ from service.training.plan import memory_needed
 from service.training.recipe import Recipe
 from service.training.scores import Answers
 from service.training.submission import Submission
-from service.training.tuning import Tuned, tune
+from service.training.tuning import Tuned, searching_on, tune
 from svmcore.errors import InputError
 from svmcore.features.text import quote
 from svmcore.model import Model, plain_params
@@ -34,7 +34,8 @@ def train_on(job: Submission, settings: Settings) -> Model:
     spare_mb = settings.job_memory_mb - memory_needed(spec, job.source.info, settings) / MB
     recipe = Recipe(spec, inputs.schema, float(np.clip(spare_mb / 2, *_CACHE_MB)))
 
-    model, tuned, held_out = _fit(recipe, examples, spec.evaluate and test is None, settings, notes)
+    with searching_on(settings.dask_address if spec.tune else None):
+        model, tuned, held_out = _fit(recipe, examples, spec.evaluate and test is None, notes)
     machine = replace(model.machine, support=examples.positions[model.machine.support])
     model = replace(model, machine=machine, row_digests=np.unique(row_digests(examples.values)))
     report = _describe_fit(model, examples, notes) | {"evaluation": None, "score": None}
@@ -55,7 +56,7 @@ def train_on(job: Submission, settings: Settings) -> Model:
 
 
 def _fit(
-    recipe: Recipe, examples: Examples, holds_out: bool, settings: Settings, notes: Notes
+    recipe: Recipe, examples: Examples, holds_out: bool, notes: Notes
 ) -> tuple[Model, Tuned, HeldOut | None]:
     search = _FITS_IN_A_SEARCH if recipe.spec.tune else 0
     folds = folds_scored(recipe.spec, examples) if holds_out else 0
@@ -65,11 +66,11 @@ def _fit(
     if holds_out:
         try:
             with stage(0, scored):
-                held_out = hold_out(recipe, examples, settings.dask_address)
+                held_out = hold_out(recipe, examples)
         except (InputError, ServiceError) as error:  # a fault of all the rows comes up again below
             notes.warnings.append(f"The model could not be scored: {str(error).rstrip('.')}.")
     with stage(scored, searched):
-        tuned = (held_out and held_out.tuned) or tune(recipe, examples, settings.dask_address)
+        tuned = (held_out and held_out.tuned) or tune(recipe, examples)
     with stage(searched, 1):
         return recipe.fit(examples, tuned.params), tuned, held_out
 
