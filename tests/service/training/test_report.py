@@ -182,7 +182,8 @@ def test_a_gate_compares_versions_on_the_test_set(workshop):
 
 def test_the_search_runs_on_the_cluster_that_the_setting_names(workshop, home):
     job = {"data": {"X": X, "y": TWO}, "tune": {"C": [1, 10], "gamma": [0.1, 1]}, "evaluate": False}
-    with LocalCluster(n_workers=1, processes=False, host="127.0.0.1", dashboard_address=None) as cluster:
+    loopback = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, processes=False, **loopback) as cluster:
         spread = Workshop(home, dask_address=cluster.scheduler_address).report(**job)
         assert cluster.workers[0].state.executed_count >= 10
     assert spread["tuning"] == workshop.report(**job)["tuning"]
