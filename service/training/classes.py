@@ -34,7 +34,8 @@ def check_learnable(
     if spec.params.class_weight == "balanced":
         totals = np.sign(totals)
     elif spec.params.class_weight:
-        totals *= class_weights(spec.params.class_weight, labels)
+        with np.errstate(over="ignore"):  # check_classes refuses infinity
+            totals *= class_weights(spec.params.class_weight, labels)
     check_classes(labels, totals, (spec.params.nu or _DEFAULT_NU) if spec.estimator == "NuSVC" else None)
     if spec.tune and spec.tune.metric in TWO_CLASS_METRICS and (rows := np.bincount(y)).min() < spec.tune.cv:
         raise InputError(

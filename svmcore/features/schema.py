@@ -132,6 +132,8 @@ class Schema:
             texts = (column.name, column.spelling or "", *column.categories)
             if column.type not in ("number", "category", "date") or set(map(type, texts)) != {str}:
                 raise ValueError(f"column {quote(column.name)} is malformed")
+            if {type(column.required), type(column.closed), type(column.verbatim)} != {bool}:
+                raise ValueError(f"the rules of column {quote(column.name)} are not true or false")
         if len(set(schema.names)) != len(columns) or set(map(type, schema.accepted)) != {str}:
             raise ValueError("the columns' names are not distinct texts")
         return schema
