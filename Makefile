@@ -7,7 +7,7 @@ INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 run: .venv/installed  ## Serve this folder, with a demo model
 	@exec $(BIN)/svmserve serve --demo
 
-test: .venv/installed-dev
+test: .venv/installed-dev build/clients/installed
 	$(BIN)/pytest $(ARGS)
 
 lint: .venv/installed-dev
@@ -34,3 +34,8 @@ $(BIN)/pip:
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) '.[dev]'
 	touch $@ .venv/installed
+
+build/clients/installed: tests/service/protocols/real_clients.txt
+	$(PYTHON) -m venv --clear build/clients
+	build/clients/bin/pip install --quiet --no-compile --requirement $<
+	touch $@

@@ -61,15 +61,22 @@ class InputColumn(TypedDict):
     name: str
     type: Literal["number", "category", "date"]
     categories: NotRequired[list[str]]
+    spelling: NotRequired[str]
+    required: NotRequired[bool]
+    closed: NotRequired[bool]
+    verbatim: NotRequired[bool]
 
 
 class InputSchema(OfVersion):
     task: Task
     n_inputs: int
     columns: list[InputColumn] | None
+    file_columns: list[str]
+    first_index: int
     target: str | None
     classes: list[Label] | None
     probabilities: bool
+    decision_function_shape: Literal["ovr", "ovo"]
     example: dict[str, Any]
 
 

@@ -81,6 +81,12 @@ class Model:
             return None
         return (self.target.decode(self.machine.classes) if self.target else self.machine.classes).tolist()
 
+    @property
+    def first_index(self) -> int:
+        """The index that an svmlight file gives the first input: 1, unless training's had a 0."""
+        data = self.metadata.get("data") or {}
+        return 0 if data.get("format") == "svmlight" and data.get("first_index") == 0 else 1
+
     @cached_property
     def shape(self) -> Shape:
         return "ovo" if self.metadata.get("params", {}).get("decision_function_shape") == "ovo" else "ovr"
@@ -94,16 +100,19 @@ class Model:
     def input_schema(self) -> dict[str, Any]:
         """The inputs and the outputs, with a request that works. It holds no training row."""
         columns = self.schema and [
-            {"name": c.name, "type": c.type} | ({"categories": list(c.categories)} if c.categories else {})
-            for c in self.schema.columns
+            {"name": column.name} | {name: _plain(value) for name, value in asdict(column).items() if value}
+            for column in self.schema.columns
         ]
         return {
             "task": self.machine.task,
             "n_inputs": self.n_inputs,
             "columns": columns,
+            "file_columns": list(self.schema.file_columns) if self.schema else [],
+            "first_index": self.first_index,
             "target": self.target.name if self.target else None,
             "classes": self.classes,
             "probabilities": self.machine.has_probabilities,
+            "decision_function_shape": self.shape,
             "example": {"instances": [self._example_row()]},
         }
 

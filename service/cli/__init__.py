@@ -1,6 +1,7 @@
 """The `svmserve` command."""
 
 import importlib
+import keyword
 from typing import Any
 
 import click
@@ -13,6 +14,8 @@ COMMANDS: dict[str, str] = {
     "worker": "serve",
     "train": "train",
     "predict": "predict",
+    "import": "interchange",
+    "export": "interchange",
     "models": "models",
     "alias": "models",
 }
@@ -25,7 +28,8 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command = getattr(importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}"), cmd_name)
+        module = importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}")
+        command = getattr(module, f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name)
         command.context_settings["auto_envvar_prefix"] = "SVMSERVE"
         return command
 

@@ -2,12 +2,13 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import click
 from rich.console import Console
 from rich.table import Table
 
-from service.cli.options import home_option, settings_from
+from service.cli.options import connect, home_option, settings_from, url_options
 from service.registry import Registry, check_name
 from service.registry.index import Canary, Target
 from service.schemas import parse
@@ -15,10 +16,16 @@ from service.schemas import parse
 
 @click.command()
 @home_option
+@url_options
 @click.option("--json", "as_json", is_flag=True, envvar="SVMSERVE_JSON", help="Print JSON, for scripts.")
-def models(home: Path | None, as_json: bool) -> None:
+def models(home: Path | None, url: str | None, key: str | None, as_json: bool) -> None:
     """List the models with their versions and aliases."""
-    overview = Registry(settings_from(home=home)).overview()
+    overview: list[Any]
+    if url:
+        with connect(url, key) as client:
+            overview = client.models()
+    else:
+        overview = Registry(settings_from(home=home)).overview()
     if as_json:
         return click.echo(json.dumps({"models": overview}, indent=2))
     table = Table("model", "serves", "versions", "candidates", "aliases", box=None, pad_edge=False)
@@ -45,6 +52,7 @@ def models(home: Path | None, as_json: bool) -> None:
 @click.option("--expected-version", type=int, help="Refuse unless the alias is at this version.")
 @click.option("--force", is_flag=True, help="Move even if the inputs or classes differ.")
 @home_option
+@url_options
 def alias(
     model: str,
     name: str,
@@ -55,6 +63,8 @@ def alias(
     expected_version: int | None,
     force: bool,
     home: Path | None,
+    url: str | None,
+    key: str | None,
 ) -> None:
     """Show, move or roll back an alias. A running service follows at once.
 
@@ -66,18 +76,29 @@ def alias(
     """
     if (version is not None) + rollback + delete > 1 or (canary and version is None):
         raise click.UsageError("Give one of VERSION (with or without --canary), --rollback and --delete.")
-    registry = Registry(settings_from(home=home))
-    if delete:
-        return registry.delete_alias(model, name)
-    if rollback:
-        index = registry.roll_back(model, name, expected_version)
-    elif version is not None:
-        split = parse(Canary, {"version": canary[0], "weight": canary[1]}) if canary else None
-        index = registry.set_alias(
-            model, name, Target(version=version, canary=split), expected_version, force
-        )
+    share: Any = {"version": canary[0], "weight": canary[1]} if canary else None
+    history: list[Any]
+    if url:
+        with connect(url, key) as client:
+            if delete:
+                return client.delete_alias(model, name)
+            if rollback:
+                client.roll_back(model, name, expected_version=expected_version)
+            elif version is not None:
+                client.promote(
+                    model, version, name, canary=share, expected_version=expected_version, force=force
+                )
+            history = client.alias(model, name)["history"]
     else:
-        index = registry.existing(check_name(model))
-    for move in index.alias(name).history[-10:]:
-        share = f", {move.canary.weight:.0%} to version {move.canary.version}" if move.canary else ""
-        click.echo(f"{move.at}  {move.action:8}  version {move.version}{share}")
+        registry = Registry(settings_from(home=home))
+        if delete:
+            return registry.delete_alias(model, name)
+        if rollback:
+            registry.roll_back(model, name, expected_version)
+        elif version is not None:
+            target = Target(version=version, canary=share and parse(Canary, share))
+            registry.set_alias(model, name, target, expected_version, force)
+        history = registry.existing(check_name(model)).alias(name).model_dump()["history"]
+    for move in history[-10:]:
+        split = ", {weight:.0%} to version {version}".format_map(move["canary"]) if move["canary"] else ""
+        click.echo(f"{move['at']}  {move['action']:8}  version {move['version']}{split}")

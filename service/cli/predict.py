@@ -10,19 +10,19 @@ from typing import Any
 import click
 import numpy as np
 
-from service.cli.options import DATA_FILE, home_option, settings_from
+from service.cli.options import DATA_FILE, connect, home_option, settings_from, url_options
 from service.cli.output import Output
-from service.cli.progress import progress_bar
+from service.cli.scorers import Local, Remote
 from service.limits import Limits
+from service.progress_bar import progress_bar
 from service.registry import Registry
-from service.scoring import Method, outputs_per_row, score
+from service.scoring import Method
 from service.tables.blocks import Block, Matrices, Table
 from service.tables.description import find_column
 from service.tables.files import open_data
-from service.tables.reading import Batch, Inputs, batches
+from service.tables.reading import Batch, batches
 from svmcore.errors import InputError
 from svmcore.features.records import Rows
-from svmcore.model import Model
 
 _MOST_VALUES = 2_000_000
 """Scored at a time. A block of short lines can make far more, by its one-hot columns or its classes."""
@@ -36,6 +36,7 @@ _MOST_VALUES = 2_000_000
 @click.option("--decision-values", is_flag=True, help="Add the decision values.")
 @click.option("--json", "as_json", is_flag=True, envvar="SVMSERVE_JSON", help="Print a JSON object a row.")
 @home_option
+@url_options
 def predict(
     ref: str,
     path: Path,
@@ -44,6 +45,8 @@ def predict(
     decision_values: bool,
     as_json: bool,
     home: Path | None,
+    url: str | None,
+    key: str | None,
 ) -> None:
     """Predict each row of FILE, of any length, as CSV on standard output. Needs no server.
 
@@ -54,7 +57,11 @@ def predict(
       svmserve predict penguins new.csv > predictions.csv
       zcat leads.csv.gz | svmserve predict churn - --keep id --probabilities
     """
-    model = Registry(settings_from(home=home)).load(ref).model
+    model: Local | Remote
+    if url:
+        model = Remote(click.get_current_context().with_resource(connect(url, key)), ref)
+    else:
+        model = Local(Registry(settings_from(home=home)).load(ref).model)
     wanted: dict[Method, bool] = {
         "predict": True,
         "predict_proba": probabilities,
@@ -65,19 +72,17 @@ def predict(
     size = 0 if str(path) == "-" else path.stat().st_size
     with (
         click.open_file(path, "rb") as file,
-        open_data(file, Limits(), model.schema, test=True) as data,
+        open_data(file, Limits(), model.inputs.schema, test=True) as data,
         progress_bar("Predicting", wanted=not sys.stdout.isatty()) as advance,
     ):
         kept = _positions(data, keep)
-        for batch in batches(data, Inputs.of(model)):
+        for batch in batches(data, model.inputs):
             copied = _copy(batch, kept)
             for part in _parts(model, batch.rows, methods):
-                rows = Rows(batch.rows.values[part])
+                values = batch.rows.values[part]
                 columns = [(name, cells[part]) for name, cells in copied]
                 for method in methods:
-                    columns += answer_columns(
-                        method, score(model, method, rows).output, model.classes, model.shape
-                    )
+                    columns += answer_columns(method, model.score(method, values), model.classes, model.shape)
                 output.write(columns)
             doubts.update({f"rows have a category in {u.column!r}": len(u.rows) for u in batch.rows.unseen})
             doubts["values are of features"] += batch.dropped
@@ -114,7 +119,8 @@ def _copy(batch: Batch, positions: dict[str, int]) -> list[tuple[str, list[Any]]
     return [(name, block.columns[j].to_pylist()) for name, j in positions.items() if isinstance(block, Block)]
 
 
-def _parts(model: Model, rows: Rows, methods: list[Method]) -> Iterator[slice]:
-    features = model.machine.n_features if model.features and model.features.needs_dense_rows else 0
-    step = _MOST_VALUES // (features + 10 * sum(outputs_per_row(model, method) for method in methods)) + 1
+def _parts(model: Local | Remote, rows: Rows, methods: list[Method]) -> Iterator[slice]:
+    classes = len(model.classes or ())
+    outputs = 1 + (len(methods) - 1) * (classes * classes // 2 if model.shape == "ovo" else classes)
+    step = _MOST_VALUES // (model.dense_width + 10 * outputs) + 1
     return (slice(start, start + step) for start in range(0, rows.shape[0], step))

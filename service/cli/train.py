@@ -9,10 +9,10 @@ from typing import Any, get_args
 
 import click
 
-from service.cli.options import DATA_FILE, home_option, settings_from
-from service.cli.progress import progress_bar
+from service.cli.options import DATA_FILE, NOT_PROMOTED, connect, home_option, settings_from, url_options
 from service.cli.report import print_outcome
 from service.datasets import Dataset
+from service.progress_bar import progress_bar
 from service.registry import Promotion, Registry
 from service.schemas import parse
 from service.settings import Settings
@@ -21,8 +21,6 @@ from service.training.spec import EstimatorName, KernelName, Metric
 from svmcore.errors import InputError
 from svmcore.features.transform import Scale
 from svmcore.progress import reporting
-
-NOT_PROMOTED = 3
 
 
 @click.command()
@@ -62,7 +60,16 @@ NOT_PROMOTED = 3
 @click.option("--no-worse-than", metavar="REF", help="Likewise, unless it matches this version on --test.")
 @click.option("--json", "as_json", is_flag=True, envvar="SVMSERVE_JSON", help="Print JSON, for scripts.")
 @home_option
-def train(file: Path, test: Path | None, as_json: bool, home: Path | None, **options: Any) -> None:
+@url_options
+def train(
+    file: Path,
+    test: Path | None,
+    as_json: bool,
+    home: Path | None,
+    url: str | None,
+    key: str | None,
+    **options: Any,
+) -> None:
     """Train on FILE (CSV, Parquet, svmlight or .npz), publish a version and report on it. Needs no server.
 
     Exits with 1 if nothing was published, and with 3 if the version is only a candidate.
@@ -73,7 +80,10 @@ def train(file: Path, test: Path | None, as_json: bool, home: Path | None, **opt
       svmserve train a9a --test a9a.t --model a9a -C 1 --gamma 0.05
       svmserve train may.csv --model churn --like churn --alias production --min-score 0.9
     """
-    outcome = train_here(job_from(options), file, test, settings_from(home=home))
+    job = job_from(options)
+    outcome = (
+        _train_at(url, key, job, file, test) if url else train_here(job, file, test, settings_from(home=home))
+    )
     if as_json:
         click.echo(json.dumps(outcome, indent=2))
     else:
@@ -132,15 +142,27 @@ def train_here(job: dict[str, Any], file: Path, test: Path | None, settings: Set
     }
 
 
+def _train_at(
+    url: str, key: str | None, job: dict[str, Any], file: Path, test: Path | None
+) -> dict[str, Any]:
+    parse(JobSpec, job)  # a slip is refused before the upload
+    with ExitStack() as stack, connect(url, key) as client:
+        return dict(client.train(data=_stored(file, stack), test=test and _stored(test, stack), **job))
+
+
+def _stored(path: Path, stack: ExitStack) -> Path:
+    """A pipe is copied, as its file is read more than once."""
+    if str(path) != "-" and path.is_file():
+        return path
+    stored = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "data"
+    with click.open_file(path, "rb") as pipe, stored.open("wb") as copy:
+        shutil.copyfileobj(pipe, copy)
+    return stored
+
+
 def _dataset(path: Path, settings: Settings, stack: ExitStack) -> Dataset:
-    """A pipe is copied, as training reads its file more than once."""
-    stored = path
-    if str(path) == "-" or not path.is_file():
-        stored = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "data"
-        with click.open_file(path, "rb") as pipe, stored.open("wb") as copy:
-            shutil.copyfileobj(pipe, copy)
     try:
-        return Dataset.of_file(stored, settings)
+        return Dataset.of_file(_stored(path, stack), settings)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 

@@ -19,7 +19,8 @@ def hosted(settings: Settings) -> Settings:
     expected: dict[str, Any] = {
         "port": int(os.environ.get("SAGEMAKER_BIND_TO_PORT", 8080)),
         "read_only": True,
-        "public_predict": True,  # SageMaker has checked its caller, and passes on no key
+        # SageMaker has checked its caller, and passes on no key.
+        "public_predict": not (settings.predict_keys or settings.predict_keys_file),
     }
     settings = settings.model_copy(
         update={k: v for k, v in expected.items() if k not in settings.model_fields_set}

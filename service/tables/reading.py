@@ -27,9 +27,9 @@ class Inputs(NamedTuple):
 
     @staticmethod
     def of(model: Model) -> "Inputs":
-        data = model.metadata.get("data", {})
-        first_index = data["first_index"] if data.get("format") == "svmlight" else 1
-        return Inputs(model.schema, model.n_inputs, first_index, model.target.name if model.target else None)
+        return Inputs(
+            model.schema, model.n_inputs, model.first_index, model.target.name if model.target else None
+        )
 
 
 class Batch(NamedTuple):

@@ -1,0 +1,221 @@
+"""The service's routes as methods."""
+
+import tempfile
+import time
+import uuid
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import quote, urlencode
+
+import numpy as np
+
+from service import answers
+from service.client import scoring
+from service.client.transport import Transport
+from service.errors import ServiceError
+from service.progress_bar import progress_bar
+from service.protocols import tensors
+from svmcore.errors import InputError
+from svmcore.files import replacing
+
+File = str | PathLike[str]
+
+_LONGEST_PAUSE = 0.5
+
+
+class Client:
+    """Safe to share between threads. A `ref` is `name`, `name/versions/3` or `name/versions/alias`.
+
+    `timeout` is the seconds that the service may be silent. `retries` applies to requests that are safe to
+    repeat, and to any that the service is known not to have acted on.
+    """
+
+    def __init__(
+        self,
+        url: str = "http://127.0.0.1:8000",
+        key: str | None = None,
+        *,
+        timeout: float = 120,
+        retries: int = 3,
+    ) -> None:
+        self._transport = Transport(url, key, timeout, retries)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._transport.close()
+
+    # Training
+
+    def upload(self, data: File | Any) -> str:
+        """Store a file, or a pandas or Polars frame, as a data set. Returns its id."""
+        if isinstance(data, str | PathLike):
+            return str(self._transport.upload("/v1/datasets", Path(data), harmless=True)["id"])
+        import pyarrow.parquet  # slow to import
+
+        is_pandas = hasattr(data, "iloc")
+        table = pyarrow.Table.from_pandas(data, preserve_index=False) if is_pandas else pyarrow.table(data)
+        with tempfile.TemporaryDirectory() as folder:
+            pyarrow.parquet.write_table(table, file := Path(folder, "data"))
+            return self.upload(file)
+
+    def train(
+        self,
+        model: str,
+        data: Any = None,
+        target: Any = None,
+        *,
+        test: Any = None,
+        progress: bool = True,
+        **job: Any,
+    ) -> answers.Job:
+        """Train a version of `model` and wait for it. A job that fails is raised.
+
+        `data` is a file or a frame, and `target` names its column; or `data` is rows, and `target` their
+        answers. `test` is a file or a frame. Other keywords are the job's fields, such as `tune=True`.
+        """
+        if isinstance(data, np.ndarray | list):
+            job["data"] = {"X": data, "y": None if target is None else np.asarray(target, object)}
+        elif data is not None:
+            job |= {"dataset": self.upload(data), "target": target}
+        elif target is not None:
+            job["target"] = target
+        if test is not None:
+            job["test_dataset"] = self.upload(test)
+        return self.wait(self.submit(model=model, **job)["id"], progress=progress)
+
+    def submit(self, **job: Any) -> answers.Job:
+        """Queue a job. However often the request is repeated, there is one."""
+        return self._transport.json(
+            "POST", "/v1/jobs", job, {"Idempotency-Key": uuid.uuid4().hex}, harmless=True
+        )
+
+    def wait(self, job: str, *, progress: bool = True) -> answers.Job:
+        """The job once it has succeeded. Ctrl-C cancels it."""
+        began = time.monotonic()
+        try:
+            with progress_bar("Training", progress) as advance:
+                while (found := self.job(job))["state"] in ("queued", "running"):
+                    advance(found["progress"])
+                    time.sleep(min(_LONGEST_PAUSE, 0.02 + (time.monotonic() - began) / 20))
+        except KeyboardInterrupt:
+            self.cancel(job)
+            raise
+        if found["state"] != "succeeded":
+            raise ServiceError(
+                409, found["code"] or found["state"], found["error"] or "The job was cancelled."
+            )
+        return found
+
+    def job(self, job: str) -> answers.Job:
+        return self._get(f"/v1/jobs/{_segment(job)}")
+
+    def cancel(self, job: str) -> answers.Job:
+        return self._transport.json("POST", f"/v1/jobs/{_segment(job)}:cancel", harmless=True)
+
+    # Predicting: rows are an array, a frame, a dict of columns, a sparse matrix, or a list of rows or records
+
+    def predict(self, ref: str, rows: Any) -> np.ndarray:
+        return self._score("predict", ref, rows)
+
+    def predict_proba(self, ref: str, rows: Any) -> np.ndarray:
+        """The columns follow `schema(ref)["classes"]`."""
+        return self._score("predict_proba", ref, rows)
+
+    def decision_function(self, ref: str, rows: Any) -> np.ndarray:
+        return self._score("decision_function", ref, rows)
+
+    def schema(self, ref: str) -> answers.InputSchema:
+        return self._get(f"/v1/models/{_ref(ref)}/schema")
+
+    # Versions and aliases
+
+    def models(self) -> list[answers.ModelOverview]:
+        return self._get("/v1/models")["models"]
+
+    def manifest(self, ref: str) -> answers.Manifest:
+        return self._get(f"/v1/models/{_ref(ref)}")
+
+    def publish(
+        self, model: str, artifact: File, alias: str | None = None, force: bool = False
+    ) -> answers.Published:
+        """Add a file that `svmcore.save` wrote as the model's next version."""
+        query = urlencode({"force": force} | ({"alias": alias} if alias else {}))
+        return self._transport.upload(
+            f"/v1/models/{_segment(model)}/versions?{query}", Path(artifact), harmless=False
+        )
+
+    def download(self, ref: str, artifact: File) -> None:
+        with replacing(Path(artifact)) as file:
+            self._transport.download(f"/v1/models/{_ref(ref)}/artifact", file)
+
+    def promote(
+        self,
+        model: str,
+        version: int,
+        alias: str = "production",
+        *,
+        canary: answers.Share | None = None,
+        expected_version: int | None = None,
+        force: bool = False,
+    ) -> answers.Alias:
+        """Point `alias` at `version`. With `expected_version`, only if it is there now."""
+        move = {"version": version, "canary": canary, "expected_version": expected_version, "force": force}
+        return self._transport.json("PUT", _alias(model, alias), move, harmless=expected_version is not None)
+
+    def roll_back(
+        self, model: str, alias: str = "production", *, expected_version: int | None = None
+    ) -> answers.Alias:
+        path, move = f"{_alias(model, alias)}:rollback", {"expected_version": expected_version}
+        return self._transport.json("POST", path, move, harmless=expected_version is not None)
+
+    def alias(self, model: str, alias: str = "production") -> answers.Alias:
+        return self._get(_alias(model, alias))
+
+    def delete_alias(self, model: str, alias: str) -> None:
+        self._transport.json("DELETE", _alias(model, alias), harmless=False)
+
+    def _get(self, path: str) -> Any:
+        return self._transport.json("GET", path, harmless=True)
+
+    def _score(self, method: str, ref: str, rows: Any) -> np.ndarray:
+        transport = self._transport
+        if hasattr(rows, "columns") or isinstance(rows, dict):
+            named = rows if isinstance(rows, dict) else {str(name): rows[name] for name in rows.columns}
+            if columns := self.schema(ref)["columns"]:
+                inputs = scoring.frame_columns(named, columns)
+                count = max(map(len, inputs.values()))
+                return scoring.score(
+                    scoring.as_tensors(transport, method, inputs, True), _ref(ref), count, len(inputs)
+                )
+            rows = np.column_stack(list(named.values()))
+        if isinstance(rows, list | tuple):
+            width = len(rows[0]) if rows and hasattr(rows[0], "__len__") else 1
+            return scoring.score(scoring.as_json(transport, method, rows), _ref(ref), len(rows), width)
+        if rows.ndim != 2:
+            raise InputError(f"the rows have the shape {rows.shape}; a single row is [[...]]")
+        count, width = rows.shape
+        if hasattr(rows, "tocsr"):
+            ask, width = scoring.as_json(transport, method, rows.tocsr()), 2 * rows.nnz // max(count, 1)
+        elif tensors.datatype_of(rows) == "BYTES":
+            ask = scoring.as_json(transport, method, rows)
+        else:
+            ask = scoring.as_tensors(transport, method, {"input-0": rows}, False)
+        return scoring.score(ask, _ref(ref), count, width)
+
+
+def _segment(text: str) -> str:
+    return quote(text, safe="").replace(".", "%2E")
+
+
+def _ref(ref: str) -> str:
+    return "/versions/".join(map(_segment, ref.split("/versions/", 1)))
+
+
+def _alias(model: str, alias: str) -> str:
+    return f"/v1/models/{_segment(model)}/aliases/{_segment(alias)}"
