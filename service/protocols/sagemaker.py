@@ -4,7 +4,6 @@ import os
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Any
 
 from service.errors import ServiceError
 from service.registry import Registry
@@ -12,21 +11,20 @@ from service.settings import Settings
 
 
 def hosted(settings: Settings) -> Settings:
-    """The settings that SageMaker expects, if its folder is there. Those that were given stay as they are."""
+    """The settings that SageMaker expects, if its folder is there."""
     folder = settings.sagemaker_dir
     if folder is None or not folder.is_dir():
         return settings
-    expected: dict[str, Any] = {
-        "port": int(os.environ.get("SAGEMAKER_BIND_TO_PORT", 8080)),
+    is_home = (folder / "models").is_dir()
+    port = int(os.environ.get("SAGEMAKER_BIND_TO_PORT", 8080))
+    expected = {
+        "home": folder if is_home else Path(tempfile.mkdtemp()),
+        "port": settings.port if "port" in settings.model_fields_set else port,
         "read_only": True,
         # SageMaker has checked its caller, and passes on no key.
         "public_predict": not (settings.predict_keys or settings.predict_keys_file),
     }
-    settings = settings.model_copy(
-        update={k: v for k, v in expected.items() if k not in settings.model_fields_set}
-    )
-    is_home = (folder / "models").is_dir()
-    settings = settings.model_copy(update={"home": folder if is_home else Path(tempfile.mkdtemp())})
+    settings = settings.model_copy(update=expected)
     registry = Registry(settings)
     for artifact in () if is_home else sorted(folder.glob("*.safetensors")):
         with registry.staging() as draft:

@@ -1,0 +1,1 @@
+"""HTTP serving under wrk, beside MLServer and hand-built Flask services."""
