@@ -10,8 +10,8 @@ RUN python3 -m venv /opt/svmserve \
  && /opt/svmserve/bin/pip install --no-cache-dir --constraint constraints.txt . \
  && /opt/svmserve/bin/pip uninstall --yes pip setuptools \
  && cd /opt/svmserve/lib/python3*/site-packages \
- && find numba pyarrow scipy sklearn -type d -name tests -prune -exec rm -r {} + \
- && rm -r pyarrow/include
+ && find numba pandas pyarrow scipy sklearn -type d -name tests -prune -exec rm -r {} + \
+ && rm -rf onnx/backend/test pyarrow/include pyarrow/*flight*
 
 FROM ${BASE}
 RUN useradd --uid 10001 --user-group --no-create-home --shell /usr/sbin/nologin svmserve \
@@ -25,7 +25,7 @@ ENV PATH=/opt/svmserve/bin:/usr/local/bin:/usr/bin:/bin \
 USER 10001:10001
 WORKDIR /data
 # The machine code serves hosts with this one's model of processor. Others compile at their first start.
-RUN python -c "from svmcore.warmup import warm_up; warm_up(training=True)"
+RUN python -m service.warmup
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=3m \

@@ -1,5 +1,10 @@
 """`svmserve serve` and `svmserve worker`."""
 
+import gc
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -27,9 +32,10 @@ def serve(create_key: bool, demo: bool, **options: Any) -> None:
       svmserve serve --demo
       SVMSERVE_ADMIN_KEYS=... svmserve serve --host 0.0.0.0 --home /srv/svm
     """
-    from service import first_start
-    from service.protocols import sagemaker
-    from service.server.master import Server
+    with _starting():
+        from service import first_start
+        from service.protocols import sagemaker
+        from service.server.master import Server
 
     settings = sagemaker.hosted(settings_from(**options))
     if settings.read_only and (create_key or demo):
@@ -46,6 +52,18 @@ def serve(create_key: bool, demo: bool, **options: Any) -> None:
 @home_option
 def worker(**options: Any) -> None:
     """Run the home's training jobs, one at a time, beside `svmserve serve --no-trainer`."""
-    from service.jobs.worker import work
+    with _starting():
+        from service.jobs.worker import work
 
     work(settings_from(**options))
+
+
+@contextmanager
+def _starting() -> Iterator[None]:
+    """Around the heavy imports, which make no garbage: looking for it would cost a tenth of the start."""
+    # A container's first process ignores SIGTERM unless it has a handler, and a first start is long.
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+    gc.disable()
+    yield
+    gc.freeze()
+    gc.enable()

@@ -4,11 +4,10 @@ import gc
 import os
 import threading
 
-from svmcore.warmup import warm_up
-
 import service.jobs.trainer
 import service.training.pipeline  # noqa: F401
 from service.monitoring import logs
+from svmcore.warmup import warm_up
 
 
 def _end_if_orphaned(worker: int, done: threading.Event) -> None:

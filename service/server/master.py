@@ -13,15 +13,15 @@ from typing import Any
 from gunicorn.app.base import BaseApplication
 from gunicorn.arbiter import Arbiter
 from gunicorn.glogging import Logger
-from svmcore.warmup import warm_up
 
-from service import jsonrecords, processes
+from service import processes
 from service.api.app import App
 from service.errors import ServiceError
 from service.monitoring import logs
 from service.server.worker import ConnectionWorker
 from service.settings import Settings
 from service.shared import Gauge
+from service.warmup import warm_up
 
 _TRAINER_RESTART_SECONDS = 1
 
@@ -47,7 +47,6 @@ class Server(BaseApplication):
         self._on_ready = on_ready
         _allow_more_files()
         warm_up()
-        jsonrecords.warm_up()
         gc.freeze()  # or the collector would touch, and so copy, these pages in every worker
         Master(self).run()
 
