@@ -81,7 +81,7 @@ def memory(folder: Path) -> None:
             (model,) = (each for each in maps if each.path.endswith(".safetensors"))
             print(
                 f"{stage}: a worker's own memory is {own:.0f} MB (target 150), or {heap:.0f} MB with what it "
-                f"shares with the master; of {model.rss / MB:.0f} MB of model it pays for {model.pss / MB:.0f}"
+                f"shares with the master; of the model's {model.rss / MB:.0f} MB it pays {model.pss / MB:.0f}"
             )
 
 

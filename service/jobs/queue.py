@@ -208,7 +208,7 @@ def _describe(status: WorkflowStatus) -> dict[str, Any]:
 def _times(status: WorkflowStatus) -> dict[str, float]:
     """We note our own, as the queue's are whole seconds on SQLite before 3.42."""
     facts = status.attributes or {}
-    times = {name: facts[name] for name in ("created", "started") if name in facts}
+    times: dict[str, float] = {name: facts[name] for name in ("created", "started") if name in facts}
     if status.status not in _UNFINISHED:
         times["finished"] = facts.get("finished") or max((status.completed_at or 0) / 1000, *times.values())
     return times

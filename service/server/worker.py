@@ -30,6 +30,7 @@ _LAST_CALL_SECONDS = 0.5
 
 
 class ConnectionWorker(Worker):
+    alive: bool
     seat: int
     crowd: Gauge
     """One more than each worker's connections; 0 for an empty seat."""
