@@ -8,7 +8,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
 from svmcore import progress
@@ -45,11 +45,12 @@ def split(task: Callable[[int, int], object], count: int, work: float, threads: 
     hands = min(threads, count, int(work / WORTH_A_THREAD))
     rounds = max(1 + int(work / hands / LONGEST_PIECE), min(4, int(work / hands / WORTH_A_THREAD / 4)))
     pieces = min(count, hands * rounds)
-    waiting = iter(range(pieces))
+    # A cancelled helper stays in a busy pool's queue. It holds only this, which lets go of `task` when spent.
+    waiting = iter([partial(task, count * k // pieces, count * (k + 1) // pieces) for k in range(pieces)])
 
     def take_pieces() -> None:
         for piece in waiting:
-            task(count * piece // pieces, count * (piece + 1) // pieces)
+            piece()
 
     helpers = [_pool(threads).submit(take_pieces) for _ in range(hands - 1)]
     try:
