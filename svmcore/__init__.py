@@ -5,14 +5,29 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from svmcore.artifact import load, save
+    from svmcore.compaction import compact
     from svmcore.estimators.classifiers import SVC, NuSVC
     from svmcore.estimators.outliers import OneClassSVM
     from svmcore.estimators.regressors import SVR, NuSVR
     from svmcore.estimators.tuned import SVCCV, SVRCV
+    from svmcore.explanation import explain
     from svmcore.model import Model
 
 __version__ = "0.1.0"
-__all__ = ["SVC", "SVCCV", "SVR", "SVRCV", "Model", "NuSVC", "NuSVR", "OneClassSVM", "load", "save"]
+__all__ = [
+    "SVC",
+    "SVCCV",
+    "SVR",
+    "SVRCV",
+    "Model",
+    "NuSVC",
+    "NuSVR",
+    "OneClassSVM",
+    "compact",
+    "explain",
+    "load",
+    "save",
+]
 
 # Names load on first use, so that a program that only serves never imports scikit-learn.
 _HOMES = {
@@ -24,6 +39,8 @@ _HOMES = {
     "SVCCV": "estimators.tuned",
     "SVRCV": "estimators.tuned",
     "Model": "model",
+    "compact": "compaction",
+    "explain": "explanation",
     "load": "artifact",
     "save": "artifact",
 }
