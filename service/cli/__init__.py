@@ -16,6 +16,7 @@ COMMANDS: dict[str, str] = {
     "predict": "predict",
     "import": "interchange",
     "export": "interchange",
+    "compact": "compact",
     "models": "models",
     "alias": "models",
 }

@@ -82,7 +82,7 @@ def train(
     """
     job = job_from(options)
     outcome = (
-        _train_at(url, key, job, file, test) if url else train_here(job, file, test, settings_from(home=home))
+        train_at(url, key, job, file, test) if url else train_here(job, file, test, settings_from(home=home))
     )
     if as_json:
         click.echo(json.dumps(outcome, indent=2))
@@ -138,11 +138,11 @@ def train_here(job: dict[str, Any], file: Path, test: Path | None, settings: Set
         "version": number,
         "candidate": version.candidate,
         "reason": version.reason,
-        **{name: model.metadata[name] for name in ("estimator", "scale", "report")},
+        **{name: model.metadata.get(name) for name in ("estimator", "scale", "report")},
     }
 
 
-def _train_at(
+def train_at(
     url: str, key: str | None, job: dict[str, Any], file: Path, test: Path | None
 ) -> dict[str, Any]:
     parse(JobSpec, job)  # a slip is refused before the upload

@@ -45,7 +45,10 @@ class Promotion:
     @classmethod
     def for_model(cls, model: Model, alias: str | None, force: bool, revision: int | None = None) -> Self:
         """For a model just trained, whose report holds the verdict of its gate if it had one."""
-        gate = (model.metadata.get("report") or {}).get("gate")
+        report = model.metadata.get("report") or {}
+        if "compaction" in report:
+            return cls(refusal="It is a compacted copy, which waits for someone to promote it.")
+        gate = report.get("gate")
         return cls(alias, force, gate["reason"] if gate and not gate["passed"] else None, revision)
 
 

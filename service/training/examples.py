@@ -76,7 +76,7 @@ def read_training_set(spec: JobSpec, source: Source, notes: Notes) -> tuple[Inpu
         gaps = any(column.missing for column in info.columns if column.name != LABEL)
         named = Schema(tuple(Column(position_name(j)) for j in range(info.features))) if gaps else None
         inputs = Inputs(named, info.features, info.first_index if info.format == "svmlight" else 1)
-    examples = _read(spec, source, inputs, notes, test=False)
+    examples = read_examples(spec, source, inputs, notes, test=False)
     notes.rows_without_target = info.rows - len(examples)
     if notes.rows_without_target and spec.precomputed:
         raise InputError("with a precomputed kernel, every row needs a label")
@@ -104,7 +104,7 @@ def read_test_set(
 ) -> Examples:
     """Labels that are not among `labels` are added after them."""
     try:
-        examples = _read(spec, source, inputs, notes, test=True)
+        examples = read_examples(spec, source, inputs, notes, test=True)
         if labels is None:
             return examples
         codes = label_codes(examples.y, labels)
@@ -149,7 +149,7 @@ def _with_categories(schema: Schema, source: Source, notes: Notes) -> Schema:
     )
 
 
-def _read(spec: JobSpec, source: Source, inputs: Inputs, notes: Notes, test: bool) -> Examples:
+def read_examples(spec: JobSpec, source: Source, inputs: Inputs, notes: Notes, test: bool) -> Examples:
     """The rows that have a target, with their answers as the file gives them."""
     parts, labels, weights = [], [], []
     unseen: Counter[str] = Counter()

@@ -8,6 +8,7 @@ import numpy as np
 import svmcore
 from service.errors import ServiceError
 from service.settings import MB, Settings
+from service.training.compaction import compact
 from service.training.evaluation import HeldOut, assess, folds_scored, hold_out
 from service.training.examples import Examples, Notes, read_test_set, read_training_set
 from service.training.gate import judge
@@ -29,6 +30,8 @@ _FITS_IN_A_SEARCH = 40
 
 def train_on(job: Submission, settings: Settings) -> Model:
     spec, notes = job.spec, Notes()
+    if spec.compact:
+        return compact(spec, job.source, job.test_source, settings)
     inputs, examples = read_training_set(spec, job.source, notes)
     test = read_test_set(spec, job.test_source, inputs, examples.labels, notes) if job.test_source else None
     spare_mb = settings.job_memory_mb - memory_needed(spec, job.source.info, settings) / MB

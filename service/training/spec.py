@@ -113,6 +113,18 @@ class Gate(Schema):
     metric: Metric | None = None
 
 
+class Compact(Schema):
+    """Copy a version with far fewer support vectors. The job's rows need no target."""
+
+    version: int | str | None = Field(
+        default=None, description="A number or an alias; by default the one served."
+    )
+    agreement: float | None = Field(
+        default=None, description="The share of answers to keep; by default 0.995."
+    )
+    size: int | None = Field(default=None, description="The number of prototypes, in place of an agreement.")
+
+
 def _switch(value: Any) -> Any:
     return {} if value is True else None if value is False else value
 
@@ -138,6 +150,9 @@ class JobSpec(Schema):
     alias: AliasName | None = None
     force: bool = False
     gate: Gate | None = None
+    compact: Annotated[
+        Compact | None, BeforeValidator(_switch, json_schema_input_type=Compact | bool | None)
+    ] = None
 
     @field_serializer("params")
     def _only_given(self, params: Params) -> dict[str, Any]:

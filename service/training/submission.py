@@ -6,6 +6,7 @@ from typing import Self
 
 from service.datasets import Dataset, Datasets
 from service.settings import Settings
+from service.training import compaction
 from service.training.examples import Notes, Source, read_test_set, read_training_set
 from service.training.inline import BODY, Inline, read_request
 from service.training.plan import resolve
@@ -25,6 +26,8 @@ class Submission:
 
     @classmethod
     def of(cls, spec: JobSpec, source: Source, test_dataset: Dataset | None, settings: Settings) -> Self:
+        if spec.compact:
+            return cls(compaction.resolve(spec, settings), source, test_dataset)
         has_test_set = bool(test_dataset or source.info.test_rows)
         return cls(resolve(spec, source.info, has_test_set, settings), source, test_dataset)
 
@@ -51,13 +54,17 @@ class Submission:
 def accept(body: bytes, settings: Settings) -> Submission:
     """The job that the body of POST /v1/jobs describes."""
     spec, inline = read_request(body, settings)
+    if spec.compact and not (inline or spec.dataset):
+        spec = compaction.with_parents_data(spec, settings)
     if (inline is None) == (spec.dataset is None):
         raise InputError('give the rows as either "data": {"X": [...], "y": [...]} or "dataset": ID')
     datasets = Datasets(settings)
     source = inline or datasets.get(spec.dataset or "")
     test_dataset = None if spec.test_dataset is None else datasets.get(spec.test_dataset)
     submission = Submission.of(spec, source, test_dataset, settings)
-    if _is_quick(source):
+    if _is_quick(source) and spec.compact:
+        compaction.check_rows(submission.spec, source, settings)
+    elif _is_quick(source):
         inputs, examples = read_training_set(submission.spec, source, Notes())
         if test_dataset and _is_quick(test_dataset):
             read_test_set(submission.spec, test_dataset, inputs, examples.labels, Notes())
