@@ -52,6 +52,42 @@ class Probabilities(Scores):
     classes: list[Label]
 
 
+class SupportVector(TypedDict):
+    """`row` counts the training data's rows from 0. Imported and compacted models do not know it."""
+
+    row: int | None
+    values: Any
+    label: Label | None
+    similarity: float
+    contribution: float
+
+
+class Effect(TypedDict):
+    column: str | int
+    gradient: float
+    effect: float
+
+
+Explanation = TypedDict(
+    "Explanation",
+    {
+        "prediction": Label,
+        "positive": Label | None,
+        "negative": Label | None,
+        "decision_value": float,
+        "for": list[SupportVector],
+        "against": list[SupportVector],
+        "rest": float,
+        "bias": float,
+        "effects": list[Effect],
+    },
+)
+
+
+class Explanations(Scores):
+    explanations: list[Explanation]
+
+
 class Invoked(Scores):
     predictions: list[Label] | list[list[float]]
     classes: NotRequired[list[Label] | None]

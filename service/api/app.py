@@ -11,7 +11,20 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed
 from werkzeug.routing import BaseConverter
 
 from service.access import Role
-from service.api import aliases, datasets, health, invocations, jobs, models, monitoring, openapi, predict, v2
+from service.api import (
+    aliases,
+    datasets,
+    explanations,
+    health,
+    invocations,
+    jobs,
+    models,
+    monitoring,
+    openapi,
+    predict,
+    ui,
+    v2,
+)
 from service.api.context import Call, Service, answer, current
 from service.errors import ServiceError, explain
 from service.monitoring import logs
@@ -20,6 +33,7 @@ from service.settings import Settings
 BLUEPRINTS = (
     aliases.blueprint,
     datasets.blueprint,
+    explanations.blueprint,
     health.blueprint,
     invocations.blueprint,
     jobs.blueprint,
@@ -27,6 +41,7 @@ BLUEPRINTS = (
     monitoring.blueprint,
     openapi.blueprint,
     predict.blueprint,
+    ui.blueprint,
     v2.blueprint,
 )
 

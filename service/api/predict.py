@@ -15,7 +15,7 @@ from service.scoring import Method, Scored, score
 
 blueprint = Blueprint("predict", __name__)
 
-_CSV = ("text/csv", "text/tab-separated-values", "application/csv")
+CSV_TYPES = ("text/csv", "text/tab-separated-values", "application/csv")
 
 
 @blueprint.post("/v1/models/<ref:ref>:predict")
@@ -52,7 +52,7 @@ def _score(ref: str, method: Method, field: str) -> Response:
     body = call.body()
     served = call.load(ref)
     model = served.model
-    if call.environ.get("CONTENT_TYPE", "").lower().startswith(_CSV):
+    if call.environ.get("CONTENT_TYPE", "").lower().startswith(CSV_TYPES):
         rows, shape = read_csv(body, model, call.settings), None
     else:
         rows, shape = read_json(body, model, call.settings)

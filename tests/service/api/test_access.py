@@ -30,7 +30,7 @@ def reachable(client, headers=None):
 
 
 OPEN = {"/", "/healthz", "/readyz", "/ping", "/health", "/v2/", "/v2/health/live", "/v2/health/ready"}
-OPEN |= {"/openapi.json", "/docs", "/docs/m"}
+OPEN |= {"/openapi.json", "/docs", "/docs/m", "/ui", "/ui/", "/ui/m"}
 PREDICTING = OPEN | {
     f"/v1/models/m{end}" for end in (":predict", ":decision_function", ":predict_proba", "/schema")
 }
