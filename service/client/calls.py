@@ -56,12 +56,12 @@ class Client:
         """Store a file, or a pandas or Polars frame, as a data set. Returns its id."""
         if isinstance(data, str | PathLike):
             return str(self._transport.upload("/v1/datasets", Path(data), harmless=True)["id"])
-        import pyarrow.parquet  # slow to import
-
-        is_pandas = hasattr(data, "iloc")
-        table = pyarrow.Table.from_pandas(data, preserve_index=False) if is_pandas else pyarrow.table(data)
         with tempfile.TemporaryDirectory() as folder:
-            pyarrow.parquet.write_table(table, file := Path(folder, "data"))
+            file = Path(folder, "data")
+            if hasattr(data, "write_parquet"):
+                data.write_parquet(file)
+            else:
+                data.rename(columns=str).to_parquet(file, index=False)
             return self.upload(file)
 
     def train(
@@ -202,9 +202,12 @@ class Client:
         count, width = rows.shape
         if hasattr(rows, "tocsr"):
             ask, width = scoring.as_json(transport, method, rows.tocsr()), 2 * rows.nnz // max(count, 1)
-        elif tensors.datatype_of(rows) == "BYTES":
+        elif rows.dtype.kind not in "biuf":
             ask = scoring.as_json(transport, method, rows)
         else:
+            rows = (
+                rows.astype(np.float64) if tensors.datatype_of(rows) == "BYTES" else rows
+            )  # big-endian, say
             ask = scoring.as_tensors(transport, method, {"input-0": rows}, False)
         return scoring.score(ask, _ref(ref), count, width)
 
