@@ -69,7 +69,8 @@ def fit(plot: Plot) -> Machine:
 
 def picture(machine: Machine) -> dict[str, Any]:
     """All that the page draws of a fitted machine."""
-    assert machine.classes is not None and machine.support is not None
+    assert machine.classes is not None
+    assert machine.support is not None
     labels, points = machine.classes.tolist(), machine.support.tolist()
     return {
         "classes": labels,

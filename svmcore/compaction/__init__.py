@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from svmcore import progress
 from svmcore.compaction.comparison import Comparison
@@ -18,7 +19,7 @@ from svmcore.model import Model
 
 FEWEST_ROWS = 10
 _HELD_OUT_SHARE, _MOST_HELD_OUT, _MOST_FITTED = 0.2, 20_000, 60_000
-_FIRST_SIZE, _LARGE_GROWTH, _SMALL_GROWTH = 8, 1.5, 1.2
+_FIRST_SIZE, _LARGE_GROWTH, _SMALL_GROWTH = 8, 1.5, 1.25
 
 
 def compact(
@@ -51,11 +52,12 @@ def compact(
     else:
         comparison = Comparison(model, *_read(model, X_test, y_test))
     prototypes = ReducedSet(Parent(model.machine, rows[order[:_MOST_FITTED]]), random)
-    if size is None:
-        agreement = agreement or DEFAULT_AGREEMENT
-        machine = _reach_agreement(prototypes, comparison, agreement)
-    else:
-        machine = _reach_size(prototypes, size)
+    with threadpool_limits(1, "blas"):  # its idle threads spin, and starve those of the kernel tile
+        if size is None:
+            agreement = agreement or DEFAULT_AGREEMENT
+            machine = _reach_agreement(prototypes, comparison, agreement)
+        else:
+            machine = _reach_size(prototypes, size)
     report = _report(comparison, machine, agreement, held_out=X_test is None)
     return replace(model, machine=machine, metadata=model.metadata | {"report": report})
 
@@ -99,7 +101,7 @@ def _reach_agreement(prototypes: ReducedSet, comparison: Comparison, agreement: 
                 f"This model does not compact to an agreement of {agreement:g}: {size} prototypes for its "
                 f"{parent.n_support} support vectors reach {1 - share:.4f}. Ask for less, or for a size."
             )
-        size = min(most, math.ceil(size * (_LARGE_GROWTH if share > 2 * allowed else _SMALL_GROWTH)))
+        size = min(most, math.ceil(size * (_LARGE_GROWTH if share > 1.25 * allowed else _SMALL_GROWTH)))
 
 
 def _report(comparison: Comparison, machine: Machine, asked: float | None, held_out: bool) -> dict[str, Any]:
