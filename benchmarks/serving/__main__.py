@@ -62,12 +62,24 @@ def run(workload: str, seconds: int, peers: bool, cells: Cells) -> None:
             check = next(iter(formats.values()))(data.X_test[:32])
             load.labels(port, check)
             load.measure(port, check, 2)  # until every worker has loaded its model
-            for count, (name, request_for) in product(ROWS, formats.items()):
-                request = request_for(rows := data.X_test[:count])
-                labels = load.labels(port, request)
-                if name != EMPTY and np.mean(labels == model.predict(rows)) < 0.96:
-                    raise SystemExit(f"{name} does not give the same labels on {workload}.")
-                cells[workload, count][name] = load.measure(port, request, seconds)
+            for count in ROWS:
+                rows = data.X_test[:count]
+                requests = {name: request_for(rows) for name, request_for in formats.items()}
+                for name, request in requests.items():
+                    labels = load.labels(port, request)
+                    if name != EMPTY and np.mean(labels == model.predict(rows)) < 0.96:
+                        raise SystemExit(f"{name} does not give the same labels on {workload}.")
+                cells[workload, count] |= measure_in_turn(port, requests, seconds)
+
+
+def measure_in_turn(port: int, requests: dict[str, Request], seconds: int) -> dict[str, Speed]:
+    """One server's formats differ by less than a machine drifts, so they take turns, and the median counts."""
+    rounds = seconds if len(requests) > 1 else 1
+    runs = [
+        {name: load.measure(port, each, seconds // rounds) for name, each in requests.items()}
+        for _ in range(rounds)
+    ]
+    return {name: sorted(run[name] for run in runs)[rounds // 2] for name in requests}
 
 
 def print_verdicts(cells: Cells) -> None:

@@ -61,7 +61,8 @@ def fit(folder: Path) -> None:
     params = json.loads((folder / "params.json").read_text()) | {"cache_size": 2000}
     joblib.dump(IntelexSVC(**params).fit(X.astype(np.float32), y), folder / "intelex.joblib")
     fitted = SVC(**params, decision_function_shape="ovo").fit(X, y)  # "ovo" spares ONNX the other shape
-    (folder / "model.onnx").write_bytes(to_onnx(fitted, X[:1].astype(np.float32)).SerializeToString())
+    graph = to_onnx(fitted, X[:1].astype(np.float32), options={"zipmap": False})
+    (folder / "model.onnx").write_bytes(graph.SerializeToString())
     joblib.dump(fitted, folder / "model.joblib")
 
 

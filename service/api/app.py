@@ -1,7 +1,9 @@
 """The Flask application: its routes, and what happens around every request."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, cast
 
 from flask import Flask, Response
 from flask.ctx import RequestContext
@@ -9,6 +11,7 @@ from flask.globals import request_ctx
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 from werkzeug.routing import BaseConverter
+from werkzeug.wsgi import ClosingIterator
 
 from service.access import Role
 from service.api import (
@@ -25,7 +28,7 @@ from service.api import (
     ui,
     v2,
 )
-from service.api.context import Call, Service, answer, current
+from service.api.context import Call, Reply, Service, answer, current
 from service.errors import ServiceError, explain
 from service.monitoring import logs
 from service.settings import Settings
@@ -62,6 +65,7 @@ class App(Flask):
         self.register_error_handler(Exception, _refuse)
         for blueprint in BLUEPRINTS:
             self.register_blueprint(blueprint)
+        self._direct_route = lru_cache(maxsize=1024)(self._find_direct_route)
 
     def __call__(self, environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
         call = Call(self.service, environ)
@@ -76,23 +80,42 @@ class App(Flask):
 
         token = current.set(call)
         try:
-            return self.wsgi_app(environ, start)
+            route = environ["REQUEST_METHOD"] == "POST" and self._direct_route(environ["PATH_INFO"])
+            return self._call_directly(call, start, *route) if route else self.wsgi_app(environ, start)
         finally:
             current.reset(token)
             call.finish()
 
     def dispatch_request(self) -> ResponseReturnValue:
         context: RequestContext = request_ctx._get_current_object()  # type: ignore[attr-defined]
-        call = current.get()
         if rule := context.request.url_rule:
-            call.route = rule.endpoint
-            call.role, when_read_only = getattr(
-                self.view_functions[rule.endpoint], "access", (Role.ADMIN, False)
-            )
-            if call.settings.read_only and not when_read_only:
-                raise ServiceError(403, "read_only", "This service is read-only: it only predicts.")
-            self.service.guard.check(call.role, call.environ)
+            self._admit(current.get(), rule.endpoint)
         return super().dispatch_request()
+
+    def _admit(self, call: Call, endpoint: str) -> None:
+        call.route = endpoint
+        call.role, when_read_only = getattr(self.view_functions[endpoint], "access", (Role.ADMIN, False))
+        if call.settings.read_only and not when_read_only:
+            raise ServiceError(403, "read_only", "This service is read-only: it only predicts.")
+        self.service.guard.check(call.role, call.environ)
+
+    def _find_direct_route(self, path: str) -> tuple[str, Mapping[str, Any]] | None:
+        with suppress(HTTPException):  # Flask will say what is wrong
+            endpoint, arguments = self.url_map.bind("").match(path, "POST")
+            if path.isascii() and hasattr(self.view_functions[endpoint], "direct"):
+                return endpoint, arguments
+        return None
+
+    def _call_directly(
+        self, call: Call, start: Any, endpoint: str, arguments: Mapping[str, Any]
+    ) -> Iterable[bytes]:
+        try:
+            self._admit(call, endpoint)
+            body, headers = cast(Reply, self.view_functions[endpoint](**arguments))
+        except Exception as exception:
+            return _refuse(exception)(call.environ, start)
+        start("200 OK", [*headers.items(), ("Content-Length", str(len(body)))])
+        return ClosingIterator([body])
 
 
 def _refuse(exception: Exception) -> Response:

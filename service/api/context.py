@@ -28,6 +28,8 @@ from svmcore.features.records import Rows
 _REQUEST_ID = re.compile(r"[A-Za-z0-9._:=-]{1,128}")
 
 View = TypeVar("View", bound=Callable[..., Any])
+Reply = tuple[bytes, dict[str, str]]
+"""The body and the headers of a 200."""
 
 
 def allow(role: Role, *, when_read_only: bool = False) -> Callable[[View], View]:
@@ -38,6 +40,15 @@ def allow(role: Role, *, when_read_only: bool = False) -> Callable[[View], View]
         return view
 
     return mark
+
+
+def direct(view: View) -> View:
+    """Call this POST view without Flask's request context, which takes longer than a row's prediction.
+
+    It must return a `Reply`, and may use `current` but not `flask.request`.
+    """
+    view.direct = True  # type: ignore[attr-defined]
+    return view
 
 
 class Service:
@@ -159,7 +170,11 @@ def _request_id(given: str | None) -> str:
 current: ContextVar[Call] = ContextVar("call")
 
 
-def answer(content: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+def reply(content: Any) -> Reply:
     """`content`, which may hold NumPy arrays, as JSON."""
     body = orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE)
-    return Response(body, status, headers, content_type="application/json")
+    return body, {"Content-Type": "application/json"}
+
+
+def answer(content: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    return Response(reply(content)[0], status, headers, content_type="application/json")

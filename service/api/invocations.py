@@ -6,7 +6,7 @@ from werkzeug.http import parse_accept_header
 
 from service import answers
 from service.access import Role
-from service.api.context import Call, allow, answer, current
+from service.api.context import Call, Reply, allow, answer, current, direct
 from service.api.operations import CSV, JSON, NPY, documented
 from service.api.predict import answer_scores
 from service.errors import ServiceError
@@ -44,6 +44,7 @@ def ping() -> Response:
 @blueprint.post("/invocations")
 @blueprint.post("/v1/models/<ref:ref>/invocations")
 @allow(Role.PREDICT)
+@direct
 @documented(
     "Score rows as MLflow and SageMaker do",
     answers.Invoked,
@@ -51,7 +52,7 @@ def ping() -> Response:
     takes=[CSV, NPY],
     gives=[CSV, NPY],
 )
-def invoke(ref: str | None = None) -> Response:
+def invoke(ref: str | None = None) -> Reply:
     call = current.get()
     body = call.body()
     served = call.load(ref or call.settings.default_model or _only_model(call))
@@ -71,7 +72,7 @@ def invoke(ref: str | None = None) -> Response:
     if accepted not in ("*/*", JSON):
         wanted = parse_accept_header(accepted, MIMEAccept).best_match([JSON, *_WRITERS])
         if wanted in _WRITERS:
-            return Response(_WRITERS[wanted](scored.output), mimetype=wanted)
+            return _WRITERS[wanted](scored.output), {"Content-Type": wanted}
     return answer_scores(served, params.method, "predictions", scored)
 
 

@@ -7,7 +7,7 @@ from flask import Blueprint, Response
 
 from service import answers
 from service.access import Role
-from service.api.context import allow, answer, current
+from service.api.context import Reply, allow, answer, current, direct, reply
 from service.api.operations import CSV, documented
 from service.registry import Served
 from service.rows import ScoringRequest, read_csv, read_json
@@ -20,22 +20,25 @@ CSV_TYPES = ("text/csv", "text/tab-separated-values", "application/csv")
 
 @blueprint.post("/v1/models/<ref:ref>:predict")
 @allow(Role.PREDICT)
+@direct
 @documented("Predict", answers.Predictions, body=ScoringRequest, takes=[CSV])
-def predict(ref: str) -> Response:
+def predict(ref: str) -> Reply:
     return _score(ref, "predict", "predictions")
 
 
 @blueprint.post("/v1/models/<ref:ref>:decision_function")
 @allow(Role.PREDICT)
+@direct
 @documented("Give decision values", answers.DecisionValues, body=ScoringRequest, takes=[CSV])
-def decision_function(ref: str) -> Response:
+def decision_function(ref: str) -> Reply:
     return _score(ref, "decision_function", "decision_values")
 
 
 @blueprint.post("/v1/models/<ref:ref>:predict_proba")
 @allow(Role.PREDICT)
+@direct
 @documented("Give probabilities", answers.Probabilities, body=ScoringRequest, takes=[CSV])
-def predict_proba(ref: str) -> Response:
+def predict_proba(ref: str) -> Reply:
     return _score(ref, "predict_proba", "probabilities")
 
 
@@ -47,7 +50,7 @@ def schema(ref: str) -> Response:
     return answer({"model": served.name, "version": served.version, **served.model.input_schema()})
 
 
-def _score(ref: str, method: Method, field: str) -> Response:
+def _score(ref: str, method: Method, field: str) -> Reply:
     call = current.get()
     body = call.body()
     served = call.load(ref)
@@ -61,7 +64,7 @@ def _score(ref: str, method: Method, field: str) -> Response:
     return answer_scores(served, method, field, scored)
 
 
-def answer_scores(served: Served, method: Method, field: str, scored: Scored) -> Response:
+def answer_scores(served: Served, method: Method, field: str, scored: Scored) -> Reply:
     output = scored.output
     content: dict[str, Any] = {
         field: np.ascontiguousarray(output) if output.dtype.kind in "fi" else output.tolist()
@@ -71,4 +74,4 @@ def answer_scores(served: Served, method: Method, field: str, scored: Scored) ->
     content["model"], content["version"] = served.name, served.version
     if scored.rows.unseen:
         content["warnings"] = scored.warnings()
-    return answer(content)
+    return reply(content)

@@ -7,7 +7,7 @@ from flask import Blueprint, Response
 
 from service import answers
 from service.access import Role
-from service.api.context import allow, answer, current
+from service.api.context import Reply, allow, answer, current, direct
 from service.api.operations import BINARY, documented
 from service.protocols import inference
 from service.protocols.inference import InferenceRequest
@@ -105,6 +105,7 @@ def model_ready(ref: str) -> Response:
 
 @blueprint.post("/models/<ref:ref>/infer")
 @allow(Role.PREDICT)
+@direct
 @documented(
     "Score tensors",
     answers.Inference,
@@ -113,7 +114,7 @@ def model_ready(ref: str) -> Response:
     takes=[BINARY],
     gives=[BINARY],
 )
-def infer(ref: str) -> Response:
+def infer(ref: str) -> Reply:
     call = current.get()
     body = call.body()
     if (encoding := call.environ.get("HTTP_CONTENT_ENCODING", "identity").lower()) != "identity":
@@ -128,8 +129,7 @@ def infer(ref: str) -> Response:
         results.append((method, binary, scored))
         rows, labels = scored.rows, scored.output if method == "predict" else labels
     call.observe(rows, labels)
-    body, headers = inference.write_answer(request, served, results)
-    return Response(body, headers=headers)
+    return inference.write_answer(request, served, results)
 
 
 def _as_config(tensor: dict[str, Any]) -> dict[str, Any]:

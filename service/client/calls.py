@@ -130,6 +130,11 @@ class Client:
     def decision_function(self, ref: str, rows: Any) -> np.ndarray:
         return self._score("decision_function", ref, rows)
 
+    def explain(self, ref: str, rows: list[Any], top: int = 5) -> answers.Explanations:
+        """The support vectors that weigh most in each row's answer."""
+        path = f"/v1/models/{_ref(ref)}:explain"
+        return self._transport.json("POST", path, {"instances": rows, "top": top}, harmless=True)
+
     def schema(self, ref: str) -> answers.InputSchema:
         return self._get(f"/v1/models/{_ref(ref)}/schema")
 

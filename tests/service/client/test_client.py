@@ -69,6 +69,7 @@ def test_every_kind_of_rows_gets_the_model_s_answer(remote):
         FRAME.to_numpy(),
     ):
         assert remote.predict("client-table", rows).tolist() == sources()["table"].predict(FRAME).tolist()
+    assert len(remote.explain("client-matrix", X.tolist(), top=1)["explanations"]) == len(X)
     with pytest.warns(UserWarning, match="never saw 'new'"):
         remote.predict("client-table", FRAME.assign(plan="new"))
 
