@@ -73,7 +73,7 @@ def run(workload: str, seconds: int, peers: bool, cells: Cells) -> None:
 
 
 def measure_in_turn(port: int, requests: dict[str, Request], seconds: int) -> dict[str, Speed]:
-    """One server's formats differ by less than a machine drifts, so they take turns, and the median counts."""
+    """One server's formats differ by less than a machine drifts, so they take turns; the median counts."""
     rounds = seconds if len(requests) > 1 else 1
     runs = [
         {name: load.measure(port, each, seconds // rounds) for name, each in requests.items()}

@@ -1,5 +1,7 @@
 """MLflow's and SageMaker's routes. They name no model, so the setting `default_model` or a prefix does."""
 
+from typing import Any
+
 from flask import Blueprint, Response
 from werkzeug.datastructures import MIMEAccept
 from werkzeug.http import parse_accept_header
@@ -8,7 +10,7 @@ from service import answers
 from service.access import Role
 from service.api.context import Call, Reply, allow, answer, current, direct
 from service.api.operations import CSV, JSON, NPY, documented
-from service.api.predict import answer_scores
+from service.api.predict import CSV_TYPES, answer_scores
 from service.errors import ServiceError
 from service.protocols.invocations import (
     Invocation,
@@ -57,7 +59,8 @@ def invoke(ref: str | None = None) -> Reply:
     body = call.body()
     served = call.load(ref or call.settings.default_model or _only_model(call))
     given, params = call.environ.get("CONTENT_TYPE", "").lower(), None
-    if given.startswith(CSV):
+    rows: Any
+    if given.startswith(CSV_TYPES):
         rows = read_csv(body, served.model, call.settings)
     elif given.startswith(NPY):
         rows = read_npy(body)

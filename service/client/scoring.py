@@ -32,7 +32,9 @@ Ask = Callable[[str, slice], Chunk]
 
 def score(ask: Ask, ref: str, count: int, width: int) -> np.ndarray:
     """All chunks go to the version that answered the first, even if its alias moves meanwhile."""
-    step, start, outputs, messages = max(1, min(_CHUNK_ROWS, _CHUNK_VALUES // max(width, 1))), 0, [], {}
+    step, start = max(1, min(_CHUNK_ROWS, _CHUNK_VALUES // max(width, 1))), 0
+    outputs: list[np.ndarray] = []
+    messages: dict[str, str] = {}
     while start < count or not outputs:
         try:
             chunk = ask(ref, slice(start, start + step))

@@ -200,8 +200,9 @@ def _read_head(head: bytes) -> tuple[InferenceRequest, list[Any]]:
     fields, inputs = envelope(with_missing(parse_lazily, head), InferenceRequest, "inputs")
     listed = []
     for each in inputs or ():
-        is_object = isinstance(each, simdjson.Object)
-        tensor, data = envelope(each, InputTensor, "data") if is_object else (plain(each), None)
+        tensor, data = (
+            envelope(each, InputTensor, "data") if isinstance(each, simdjson.Object) else (plain(each), None)
+        )
         fields["inputs"].append(tensor)
         listed.append(data)
     return parse(InferenceRequest, fields), listed
@@ -230,7 +231,7 @@ def _from_list(data: simdjson.Array, tensor: InputTensor) -> np.ndarray:
         # Past 2**53, a whole number that names a category would be rounded.
         if array.size == count and (tensor.datatype.startswith("FP") or np.abs(array).max(initial=0) < 2**53):
             return array.reshape(tensor.shape)
-    values = chain.from_iterable(data.as_list()) if nested else data.as_list()
+    values = chain.from_iterable(plain(data)) if nested else plain(data)
     array = np.fromiter(values, object, count).reshape(tensor.shape)
     is_boolean = tensor.datatype == "BOOL" and set(map(type, array.flat)) == {bool}
     return array.astype(bool) if is_boolean else array

@@ -98,7 +98,7 @@ class _Parts:
                 name, source = source.steps[-1]
             else:
                 source = self._inside(source, name)
-        self.svm = source
+        self.svm: Any = source
         self.kind = next(kind for kind in _TASKS if isinstance(source, kind))
 
     def _inside(self, wrapper: Any, name: str) -> Any:
@@ -184,7 +184,8 @@ def _of_theirs(fitted: Any, task: str) -> dict[str, Any]:
 
 
 def _checked(model: Model, source: Any, names: list[str] | None, categories: dict[int, Categories]) -> Model:
-    ours = theirs = probe_rows(model)
+    ours: Any = probe_rows(model)
+    theirs = ours
     if model.schema:
         values = ours.toarray() if sparse.issparse(ours) else ours
         columns = {

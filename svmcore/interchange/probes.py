@@ -26,13 +26,11 @@ def probe_rows(model: Model) -> Matrix:
     """Rows as the model reads them: a number or a category's code for each input."""
     generator, machine, features = np.random.default_rng(0), model.machine, model.features
     dense = features is not None and features.needs_dense_rows
-    count = (
-        min(ROWS, _MOST_DENSE_VALUES // machine.n_features + 8) if dense or machine.kernel.is_given else ROWS
-    )
-    if machine.kernel.is_given or not machine.n_support:
-        rows = generator.uniform(
-            size=(min(count, _MOST_DENSE_VALUES // machine.n_features + 8), machine.n_features)
-        )
+    made_up = machine.kernel.is_given or not machine.n_support
+    count = min(ROWS, _MOST_DENSE_VALUES // machine.n_features + 8) if dense or made_up else ROWS
+    rows: Any
+    if made_up:
+        rows = generator.uniform(size=(count, machine.n_features))
     else:
         one, other = (machine.vectors[generator.integers(machine.n_support, size=count)] for _ in range(2))
         rows = one + sparse.diags_array(generator.uniform(0, 0.3, count)) @ (other - one)

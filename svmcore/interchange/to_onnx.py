@@ -193,9 +193,10 @@ def _classify(graph: Graph, model: Model, values: str) -> None:
     machine, labels = model.machine, np.array(model.classes)
     count = len(labels)
     probabilities = _probabilities(graph, machine, values, count) if machine.platt else None
+    shape: list[int] = []
     if count == 2:
         scores = graph("Reshape", values, [-1])
-        winners, shape = graph("Cast", graph("GreaterOrEqual", scores, 0.0), to=TensorProto.INT64), []
+        winners = graph("Cast", graph("GreaterOrEqual", scores, 0.0), to=TensorProto.INT64)
     else:
         first, second = np.eye(count)[_pairs(count)]
         votes = graph("Gemm", graph.number(graph("Greater", values, 0.0)), first - second, second.sum(axis=0))

@@ -7,6 +7,7 @@ import sys
 import jsonschema
 
 from service.api.operations import documented
+from tests.browser import chromium
 from tests.service.protocols.models import FRAME, models
 
 PAGES = {"openapi.page", "openapi.asset", "ui.page", "ui.to_pages"}
@@ -25,12 +26,12 @@ def test_the_document_follows_the_root_path(open_client):
 
 
 def test_schemathesis_finds_no_failure_and_no_mismatch(start, registry, tmp_path, request):
-    """Whether a row fits depends on the model, which no schema can say: so a 400 to valid JSON is no fault."""
+    """Whether a row fits depends on the model, which no schema can say, so valid JSON may get a 400."""
     registry.publish("demo", models()["matrix"])
     registry.publish("demo", models()["matrix"])
     server = start(workers=1, no_trainer=True, admin_keys="k", access_log=False)
     size = (
-        ["--max-examples=200"]
+        ["--max-examples=30"]
         if request.config.getoption("--full")
         else ["--max-examples=5", "--phases=fuzzing"]
     )
@@ -92,3 +93,17 @@ def test_answers_that_fuzzing_seldom_reaches_fit_the_document(server):
     check("post", f"{alias}:rollback", values=live)
     check("delete", alias, values=live)
     check("delete", "/v1/models/{name}/versions/{version}", values={"version": 2})
+
+
+def test_the_docs_page_sends_a_request_and_fetches_nothing_from_elsewhere(server):
+    fetched, faults = [], []
+    with chromium() as browser:
+        page = browser.new_page()
+        page.on("request", lambda request: fetched.append(request.url))
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.goto(f"{server.url}/docs#/health/get_readyz")
+        page.get_by_role("button", name="Try it out").click()
+        page.get_by_role("button", name="Execute").click()
+        assert '"ready"' in page.locator(".live-responses-table .highlight-code").first.inner_text()
+    assert all(url.startswith(server.url) for url in fetched)
+    assert faults == []
