@@ -142,9 +142,7 @@ def train_here(job: dict[str, Any], file: Path, test: Path | None, settings: Set
     }
 
 
-def train_at(
-    url: str, key: str | None, job: dict[str, Any], file: Path, test: Path | None
-) -> dict[str, Any]:
+def train_at(url: str, key: str | None, job: dict[str, Any], file: Path, test: Path | None) -> dict[str, Any]:
     parse(JobSpec, job)  # a slip is refused before the upload
     with ExitStack() as stack, connect(url, key) as client:
         return dict(client.train(data=_stored(file, stack), test=test and _stored(test, stack), **job))

@@ -1,7 +1,7 @@
 """Any opened file -> its description, or its rows as a given model takes them."""
 
 from collections.abc import Collection, Iterator, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -11,6 +11,7 @@ from service.tables.description import LABEL, MOST_DISTINCT, ColumnInfo, Descrip
 from svmcore.errors import InputError
 from svmcore.features.records import Rows, read_rows
 from svmcore.features.schema import Schema
+from svmcore.features.target import Label
 from svmcore.model import Model
 
 _MOST_LISTED = 5000
@@ -88,43 +89,58 @@ def describe(data: Table | Matrices) -> Description:
     return description
 
 
+class LabelProfile:
+    """Gathers what a vector of labels holds, block by block, in bounded memory."""
+
+    def __init__(self) -> None:
+        self._missing = 0
+        self._seen: set[tuple[bool, Label]] = set()
+        self._numeric = self._whole = True
+
+    def add(self, labels: np.ndarray) -> Self:
+        given = labels[labels == labels].tolist()
+        self._missing += len(labels) - len(given)
+        self._numeric = self._numeric and set(map(type, given)) <= {int, float}
+        self._whole = self._whole and self._numeric and all(label % 1 == 0 for label in set(given))
+        if len(self._seen) <= MOST_DISTINCT:
+            self._seen.update((type(label) is bool, label) for label in given)  # true is not 1
+        return self
+
+    def describe(self, name: str) -> ColumnInfo:
+        return ColumnInfo(
+            name=name,
+            type="number" if self._numeric else "category",
+            missing=self._missing,
+            distinct=len(self._seen) if len(self._seen) <= MOST_DISTINCT else None,
+            whole=self._whole if self._numeric else None,
+        )
+
+
 def _describe_matrices(data: Matrices) -> Description:
-    rows = width = nonzeros = unlabelled = 0
+    rows = width = nonzeros = 0
     missing: np.ndarray | int = 0
     first_index = int(data.format == "svmlight")
-    labels: set[object] | None = None
-    numeric = whole = True
+    labels: LabelProfile | None = None
     for block in data.blocks:
         rows, width = rows + block.n_rows, max(width, block.values.shape[1])
         if isinstance(block.values, np.ndarray):
             missing += np.isnan(block.values).sum(axis=0)
         else:
             nonzeros += block.values.nnz
-            first_index = block.values.indices.min(initial=first_index)
+            first_index = int(block.values.indices.min(initial=first_index))
         if block.labels is not None:
-            given = block.labels[block.labels == block.labels]
-            unlabelled += block.n_rows - len(given)
-            seen = given.tolist()
-            numeric = numeric and set(map(type, seen)) <= {int, float}
-            whole = whole and numeric and all(label % 1 == 0 for label in set(seen))
-            labels = labels or set()
-            if len(labels) <= MOST_DISTINCT:
-                labels.update(zip(map(bool.__instancecheck__, seen), seen, strict=True))  # true is not 1
-    width -= int(first_index)
+            labels = (labels or LabelProfile()).add(block.labels)
+    width -= first_index
     columns = [
         ColumnInfo(name=position_name(j), type="number", missing=count)
         for j, count in enumerate(np.broadcast_to(missing, width).tolist() if width <= _MOST_LISTED else [])
     ]
-    if labels is not None:
-        distinct = len(labels) if len(labels) <= MOST_DISTINCT else None
-        info = ColumnInfo(name=LABEL, type="category", missing=unlabelled, distinct=distinct)
-        columns.append(info.model_copy(update={"type": "number", "whole": whole}) if numeric else info)
     return Description(
         format=data.format,
         rows=rows,
-        columns=columns,
+        columns=[*columns, labels.describe(LABEL)] if labels else columns,
         features=width,
         nonzeros=None if isinstance(missing, np.ndarray) else nonzeros,
-        first_index=int(first_index),
+        first_index=first_index,
         test_rows=data.test_rows,
     )

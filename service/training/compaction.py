@@ -10,9 +10,10 @@ from service.registry import Registry, Served
 from service.settings import Settings
 from service.tables.description import Description, find_name
 from service.tables.reading import Inputs
-from service.training.examples import Notes, Source, read_examples
+from service.training.examples import Notes
 from service.training.inputs import target_of
 from service.training.labels import label_codes
+from service.training.loading import Source, read_examples
 from service.training.spec import TASKS, JobSpec
 from svmcore.compaction.goal import check_goal
 from svmcore.errors import InputError

@@ -16,7 +16,7 @@ from service.schemas import parse
 from service.settings import Settings
 from service.tables.blocks import Matrices, MatrixBlock, Table, rows_from
 from service.tables.description import Description
-from service.tables.reading import describe
+from service.tables.reading import LabelProfile, describe
 from service.training.spec import InlineData, JobRequest, JobSpec
 from svmcore.errors import InputError
 from svmcore.features.records import Matrix, is_sparse_row, read_lists, read_sparse
@@ -33,12 +33,17 @@ class InlineInfo(Description):
 class Inline:
     """Stands where a `Dataset` does."""
 
-    def __init__(self, body: bytes, data: Table | Matrices, text: bytes) -> None:
+    def __init__(self, body: bytes, data: Table | Matrices, text: bytes, y: list[Any] | None) -> None:
+        self.labels = np.array(y, object) if y and isinstance(data, Table) else None
+        """Those of records, which keep their JSON values, where a table's cells would be read as text."""
         self._body = body
         self._data: Any = data
         self._blocks: list[Any] = list(data.blocks)
         with self.open() as opened:
             self.info = InlineInfo(**dict(describe(opened)), sha256=hashlib.sha256(text).hexdigest())
+        if self.labels is not None:
+            described = LabelProfile().add(self.labels).describe("y")
+            self.info.columns = [described if c.name == "y" else c for c in self.info.columns]
 
     @contextmanager
     def open(self, expected: Schema | None = None, test: bool = False) -> Iterator[Table | Matrices]:
@@ -69,7 +74,7 @@ def read_request(body: bytes, settings: Settings) -> tuple[JobSpec, Inline | Non
     if isinstance(data, Table):
         names = {"target": request.data.y and "y", "weight": request.data.sample_weight and "sample_weight"}
         spec = spec.model_copy(update={field: name for field, name in names.items() if name})
-    return spec, Inline(body, data, text + request.data.model_dump_json().encode())
+    return spec, Inline(body, data, text + request.data.model_dump_json().encode(), request.data.y)
 
 
 def _without_data(request: JobRequest) -> JobSpec:

@@ -1,5 +1,6 @@
 """The one training function: read, tune, score, fit on every row, and report."""
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -10,8 +11,9 @@ from service.errors import ServiceError
 from service.settings import MB, Settings
 from service.training.compaction import compact
 from service.training.evaluation import HeldOut, assess, folds_scored, hold_out
-from service.training.examples import Examples, Notes, read_test_set, read_training_set
+from service.training.examples import Examples, Notes
 from service.training.gate import judge
+from service.training.loading import read_test_set, read_training_set
 from service.training.overlap import row_digests, rows_seen
 from service.training.plan import memory_needed
 from service.training.recipe import Recipe
@@ -37,7 +39,9 @@ def train_on(job: Submission, settings: Settings) -> Model:
     spare_mb = settings.job_memory_mb - memory_needed(spec, job.source.info, settings) / MB
     recipe = Recipe(spec, inputs.schema, float(np.clip(spare_mb / 2, *_CACHE_MB)))
 
-    with searching_on(settings.dask_address if spec.tune else None):
+    # scikit-learn warns of rare classes, empty scores and fits that stop short. The report has its own words.
+    unwarned = warnings.catch_warnings(action="ignore", category=UserWarning)
+    with unwarned, searching_on(settings.dask_address if spec.tune else None):
         model, tuned, held_out = _fit(recipe, examples, spec.evaluate and test is None, notes)
     machine = replace(model.machine, support=examples.positions[model.machine.support])
     model = replace(model, machine=machine, row_digests=np.unique(row_digests(examples.values)))
@@ -94,8 +98,9 @@ def _describe_fit(model: Model, examples: Examples, notes: Notes) -> dict[str, A
 def _warn_of_weakness(report: dict[str, Any], tuned: Tuned, notes: Notes) -> None:
     score, baseline = report["score"], report.get("baseline")
     if score is not None and baseline is not None and score <= baseline:
+        answer = quote(report["baseline_answer"]) if report["task"] == "classification" else "the mean"
         notes.warnings.append(
-            f"The model does not beat always answering {quote(report['baseline_answer'])}: its "
+            f"The model does not beat always answering {answer}: its "
             f"{report['metric']} is {score:.4g}, against {baseline:.4g}. Scaling and tuning may help."
         )
     if tuned.report and (skipped := sum(row.count(None) for row in tuned.report["scores"])):

@@ -182,8 +182,8 @@ def _check_params(spec: JobSpec, data: Description) -> None:
             raise InputError('scale: kernel values are not scaled; give "none" or leave it out')
         if data.features != data.rows or data.nonzeros is not None:
             raise InputError(
-                "params.kernel: a precomputed kernel is a dense, square matrix, with each row's kernel "
-                f"values against all {data.rows} training rows"
+                "params.kernel: a precomputed kernel is a square matrix, inline or in .npz, with each "
+                f"row's kernel values against all {data.rows} training rows"
             )
     if spec.tune is None:
         return

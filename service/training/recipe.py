@@ -1,10 +1,7 @@
 """How a job turns rows into a model. It is followed for the published model, and for each that is scored."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
-
-from sklearn.exceptions import ConvergenceWarning
 
 import svmcore
 from service.errors import ServiceError
@@ -28,10 +25,7 @@ class Recipe:
         features, target = self.fit_steps(examples)
         estimator = self.estimator(examples).set_params(**tuned)
         y = target.encode(examples.y) if target else None
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            machine = estimator.fit(
-                features.apply(examples.values), y, sample_weight=examples.weights
-            ).machine_
+        machine = estimator.fit(features.apply(examples.values), y, sample_weight=examples.weights).machine_
         if not machine.converged:
             raise ServiceError(422, "not_converged", f"The solver stopped short. {machine.shortfall}")
         return Model(machine, self.schema, features, target)

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn import metrics
 
 from service.training.examples import Examples
+from service.training.labels import label_codes
 from svmcore.features.records import Rows
 from svmcore.features.target import Label
 from svmcore.model import Model
@@ -33,10 +34,13 @@ class Answers(NamedTuple):
         confidence = np.zeros((n, len(examples.labels or ())))
         if machine.classes is not None:
             values = machine.decision_function(rows, "ovr")
-            confidence[:] = -np.abs(values).max() - 1  # for a class that this model never saw
-            confidence[:, machine.classes] = (
-                np.column_stack([-values, values]) if values.ndim == 1 else values
+            codes, order = (
+                label_codes(model.classes or (), examples.labels or ()),
+                np.argsort(machine.classes),
             )
+            predicted = codes[order[np.searchsorted(machine.classes[order], predicted)]]
+            confidence[:] = -np.abs(values).max() - 1  # for a class that this model never saw
+            confidence[:, codes] = np.column_stack([-values, values]) if values.ndim == 1 else values
         elif model.target:
             predicted = model.target.decode(predicted)
         return cls(examples.y, predicted, weights, confidence)

@@ -7,8 +7,9 @@ from typing import Self
 from service.datasets import Dataset, Datasets
 from service.settings import Settings
 from service.training import compaction
-from service.training.examples import Notes, Source, read_test_set, read_training_set
+from service.training.examples import Notes
 from service.training.inline import BODY, Inline, read_request
+from service.training.loading import Source, read_test_set, read_training_set
 from service.training.plan import resolve
 from service.training.spec import JobSpec
 from svmcore.errors import InputError

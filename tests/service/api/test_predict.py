@@ -185,10 +185,11 @@ def test_a_request_past_a_limit_is_refused(open_client, limit):
 
 
 @pytest.mark.parametrize(
-    "labels", [["01", "é"], [False, True], [1.0, 2.0], [-1, 2**60 + 1], [True, 1, "1"]], ids=str
+    "labels", [["01", "NA", "é"], [False, True], [1.0, 2.0], [-1, 2**60 + 1], [True, 1, "1"]], ids=str
 )
-def test_labels_keep_their_value_and_type_on_every_route(client, home, labels):
-    rows = [[10 * k] for k in range(len(labels))]
+@pytest.mark.parametrize("row", [lambda x: [x], lambda x: {"x": x}], ids=["lists", "records"])
+def test_labels_keep_their_value_and_type_on_every_route(client, home, labels, row):
+    rows = [row(10 * k) for k in range(len(labels))]
     Workshop(home).train(data={"X": rows * 6, "y": labels * 6}, params={"probability": True}, evaluate=False)
     assert repr(post(client, "m:predict", rows).json["predictions"]) == repr(labels)
     for method in ("decision_function", "predict_proba"):

@@ -17,7 +17,8 @@ from scipy import sparse
 
 from service.errors import ServiceError
 from service.tables import files
-from service.training.examples import Notes, read_training_set
+from service.training.examples import Notes
+from service.training.loading import read_training_set
 from svmcore.errors import InputError
 from tests.samples import INPUTS, Workshop, as_csv, as_npz, as_svmlight, customers
 

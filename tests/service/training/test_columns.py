@@ -95,3 +95,11 @@ def test_frames_are_read_by_column_name(workshop):
     expected = model.decision_function([[record[name] for name in INPUTS] for record in RECORDS])
     for frame in (pd.DataFrame(RECORDS), pd.DataFrame(RECORDS).convert_dtypes(), pl.DataFrame(RECORDS)):
         np.testing.assert_array_equal(model.decision_function(frame[list(frame.columns)[::-1]]), expected)
+
+
+def test_spellings_of_one_word_are_joined_and_reported(workshop):
+    model = workshop.train(TABLE.replace(b"stay", b"Stay", 2).replace(b"plus", b"PLUS", 2), **JOB)
+    assert model.classes == ["leave", "stay"]
+    categories, labels = model.metadata["report"]["warnings"]
+    assert "'PLUS'" in categories
+    assert "'Stay'" in labels

@@ -10,9 +10,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 
+import svmcore
 from service.registry import Registry
 from service.training import evaluation
 from svmcore.errors import InputError
+from svmcore.model import Model
 from svmcore.progress import reporting
 from tests.samples import Workshop, as_csv, as_npz, as_svmlight, customers
 
@@ -187,3 +189,12 @@ def test_the_search_runs_on_the_cluster_that_the_setting_names(workshop, home):
         spread = Workshop(home, dask_address=cluster.scheduler_address).report(**job)
         assert cluster.workers[0].state.executed_count >= 10
     assert spread["tuning"] == workshop.report(**job)["tuning"]
+
+
+def test_a_gate_compares_with_a_model_that_no_job_trained(workshop):
+    y = np.array(["low", "mid", "high"])[THREE]
+    uploaded = svmcore.SVC(gamma=1e-3).fit(X[:100], y[:100])
+    Registry(workshop.settings).publish("m", Model.of(uploaded))
+    file = as_npz(X_train=X[:100], y_train=y[:100], X_test=X[100:], y_test=y[100:])
+    gate = workshop.report(file, gate={"no_worse_than": "m"})["gate"]
+    assert gate["compared_with"]["score"] == pytest.approx(uploaded.score(X[100:], y[100:]))

@@ -1,6 +1,7 @@
 """The target and weight columns of a table."""
 
 import re
+from abc import ABC, abstractmethod
 from collections import Counter
 
 import numpy as np
@@ -17,8 +18,36 @@ from svmcore.features.text import fold
 _WHOLE = re.compile(r"[-+]?\d{1,18}")
 
 
-class NumberColumn:
+class AnswerColumn(ABC):
+    """Takes its column from one block after another."""
+
+    position: int
+
+    @abstractmethod
+    def add(self, block: Block) -> None: ...
+
+    @abstractmethod
+    def values(self) -> np.ndarray: ...
+
+    def joined(self) -> list[str]:
+        """The spellings that were taken for another label's."""
+        return []
+
+
+class GivenLabels(AnswerColumn):
+    def __init__(self, position: int, labels: np.ndarray) -> None:
+        self.position, self._labels = position, labels
+
+    def add(self, block: Block) -> None:
+        pass
+
+    def values(self) -> np.ndarray:
+        return self._labels
+
+
+class NumberColumn(AnswerColumn):
     def __init__(self, table: Table, position: int, spellings: dict[int, str]) -> None:
+        self.position = position
         self._reader = ColumnReader(table, [Column(table.names[position])], [position], spellings)
         self._parts: list[np.ndarray] = []
 
@@ -29,17 +58,17 @@ class NumberColumn:
         return np.concatenate(self._parts)
 
 
-class LabelColumn:
+class LabelColumn(AnswerColumn):
     """Labels with the type that the file gives them, and None where there is none."""
 
     def __init__(self, table: Table, position: int, info: ColumnInfo) -> None:
-        self._position, self._info = position, info
+        self.position, self._info = position, info
         self._type = table.types[position] if table.types else None
         self._counts: Counter[str] = Counter()
         self._parts: list[tuple[list[str], np.ndarray]] = []
 
     def add(self, block: Block) -> None:
-        cells = Cells(block.columns[self._position])
+        cells = Cells(block.columns[self.position])
         count_texts(cells, self._counts)
         self._parts.append((cells.distinct[0].to_pylist(), cells.distinct[1]))
 
@@ -48,6 +77,10 @@ class LabelColumn:
         return np.concatenate(
             [np.array([*map(labels.get, texts), None], object)[at] for texts, at in self._parts]
         )
+
+    def joined(self) -> list[str]:
+        pairs = zip(self._counts, self._typed(list(self._counts)), strict=True)
+        return [text for text, label in pairs if isinstance(label, str) and label != text]
 
     def _typed(self, texts: list[str]) -> list[Label]:
         stated = self._type.value_type if self._type and pa.types.is_dictionary(self._type) else self._type
