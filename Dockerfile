@@ -6,12 +6,14 @@ WORKDIR /source
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY svmcore svmcore
 COPY service service
+# The libraries' tests, headers and cloud clients are a sixth of their size.
 RUN python3 -m venv /opt/svmserve \
  && /opt/svmserve/bin/pip install --no-cache-dir --constraint constraints.txt . \
  && /opt/svmserve/bin/pip uninstall --yes pip setuptools \
  && cd /opt/svmserve/lib/python3*/site-packages \
- && find numba pandas pyarrow scipy sklearn -type d -name tests -prune -exec rm -r {} + \
- && rm -rf onnx/backend/test pyarrow/include pyarrow/*flight*
+ && find numba numpy pandas pyarrow scipy sklearn -type d -name tests -prune -exec rm -r {} + \
+ && rm -rf onnx/backend/test simdjson/simdjson.* pyarrow/include \
+    pyarrow/*flight* pyarrow/*arrow_azure* pyarrow/*arrow_gcs* pyarrow/*arrow_s3*
 
 FROM ${BASE}
 RUN useradd --uid 10001 --user-group --no-create-home --shell /usr/sbin/nologin svmserve \

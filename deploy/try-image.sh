@@ -24,18 +24,16 @@ if [ -n "${SSL_CERT_FILE:-}" ]; then
     "${buildah[@]}" copy --quiet "$base" "$SSL_CERT_FILE" /etc/ssl/host.crt
     "${buildah[@]}" config --env PIP_CERT=/etc/ssl/host.crt "$base"
 fi
-"${buildah[@]}" commit --quiet --rm "$base" localhost/svmserve-base
+"${buildah[@]}" commit --quiet --disable-compression --rm "$base" localhost/svmserve-base
 "${buildah[@]}" build --build-arg BASE=localhost/svmserve-base --tag localhost/svmserve .
 "${buildah[@]}" images
 
-home=$(mktemp -d "$work/home.XXXX")
-chown 10001:10001 "$home"
 container=$("${buildah[@]}" from localhost/svmserve)
-run=("${buildah[@]}" run --volume "$home:/data" --env SVMSERVE_HOST=127.0.0.1 --env SVMSERVE_PORT="$port" "$container")
+run=("${buildah[@]}" run --env SVMSERVE_HOST=127.0.0.1 --env SVMSERVE_PORT="$port" "$container")
 pid_in() { sed -n "/$2/s/.*\"pid\":\([0-9]*\).*/\1/p" "$work/$1.log"; }
 stop() { kill -TERM $(pid_in api '"ready"') $(pid_in worker 'worker ready'); }
 await() { for _ in $(seq 300); do "$@" && return; sleep 1; done; echo "Gave up on: $*" >&2; return 1; }
-trap 'stop 2>/dev/null || true; "${buildah[@]}" rm "$container" >/dev/null' EXIT
+trap 'stop 2>/dev/null || true; wait; "${buildah[@]}" rm "$container" >/dev/null' EXIT
 
 "${run[@]}" svmserve serve --no-trainer --create-key --demo >"$work/api.log" 2>&1 &
 api=$!
@@ -48,14 +46,15 @@ echo "== it runs as the image's user, and its health check passes"
 eval "${run[*]@Q} $(sed -n 's/^ *CMD \[\(.*\)\]$/\1/p' Dockerfile | head -n 1 | sed 's/", "/" "/g')"
 
 echo "== the key is needed, and is in no log"
-key=$(cat "$home/admin.key")
+key=$("${run[@]}" cat /data/admin.key)
 [ "$(curl --silent --output /dev/null --write-out '%{http_code}' "$url/v1/models")" = 401 ]
 call() { curl --silent --fail-with-body --header "Authorization: Bearer $key" "$url$1" "${@:2}"; }
 call /v1/models/demo:predict --data '{"instances": [[5.1, 3.5, 1.4, 0.2]]}' | grep setosa
 if grep --quiet "$key" "$work/api.log" "$work/worker.log"; then exit 1; fi
 
 echo "== the worker trains, and the API serves the result"
-call /v1/jobs --data '{"model": "m", "data": {"X": [[0], [1], [4], [5]], "y": ["a", "a", "b", "b"]}}'
+dataset=$(call /v1/datasets --data-binary $'x,y\n0,a\n1,a\n4,b\n5,b' | sed 's/.*"id":"\([0-9a-f]*\)".*/\1/')
+call /v1/jobs --data '{"model": "m", "target": "y", "dataset": "'"$dataset"'"}'
 await call /v1/models/m:predict --data '{"instances": [[4.5]]}'
 
 echo "== both stop cleanly on SIGTERM"

@@ -51,7 +51,7 @@ def _train_demo(settings: Settings) -> None:
     """Fisher's irises, as scikit-learn ships them."""
     from sklearn.datasets import load_iris
 
-    print("Training the demo model. The first start also compiles the solver for this processor.", flush=True)
+    print("Training the demo model. The first start on a processor also compiles the solver.", flush=True)
     iris = load_iris()
     data = {"X": iris.data.tolist(), "y": iris.target_names[iris.target].tolist()}
     body = {"model": DEMO, "data": data, "params": {"probability": True}}

@@ -68,7 +68,8 @@ def _unscaled(model: Model, features: Array) -> Array:
         return features
     values, factor = features.copy(), model.features.factor
     center = 0.0 if model.features.center is None else model.features.center
-    values[:, : len(factor)] = _rounded(features[:, : len(factor)] / factor + center, center)
+    with np.errstate(all="ignore"):  # an imported model scales the inputs that it does not use to nothing
+        values[:, : len(factor)] = _rounded(features[:, : len(factor)] / factor + center, center)
     return values
 
 
