@@ -49,6 +49,13 @@ BLUEPRINTS = (
 )
 
 
+class SegmentConverter(BaseConverter):
+    """`<name>` stops at a colon, which begins an action such as `:cancel`."""
+
+    regex = r"[^/:]+"
+    part_isolating = True
+
+
 class RefConverter(BaseConverter):
     """`<ref:ref>` matches `name` and `name/versions/selector`."""
 
@@ -60,7 +67,7 @@ class App(Flask):
     def __init__(self, settings: Settings) -> None:
         super().__init__(__name__, static_folder=None)
         self.service = Service(settings)
-        self.url_map.converters["ref"] = RefConverter
+        self.url_map.converters.update(default=SegmentConverter, ref=RefConverter)
         self.url_map.merge_slashes = False
         self.register_error_handler(Exception, _refuse)
         for blueprint in BLUEPRINTS:

@@ -73,10 +73,10 @@ def upload(name: str) -> Response:
     return answer({"model": name, **call.registry.index(name).summary(number)}, 201, {"Location": location})
 
 
-@blueprint.delete("/v1/models/<ref:ref>")
+@blueprint.delete("/v1/models/<name>/versions/<version>")
 @documented("Delete a version, named by its number", answers.DeletedVersion)
-def delete(ref: str) -> Response:
-    name, number = Ref.parse(ref)
+def delete(name: str, version: str) -> Response:
+    number = Ref.parse(f"{name}/versions/{version}").version
     if not isinstance(number, int):
         message = f"Name the version to delete by its number: /v1/models/{name}/versions/NUMBER."
         raise ServiceError(400, "invalid_request", message)

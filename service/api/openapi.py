@@ -94,7 +94,7 @@ def describe(app: Flask) -> dict[str, Any]:
     for rule, described, role in routes:
         for method, path in _operations(rule):
             paths.setdefault(path, {})[method] = {
-                "operationId": "_".join([method, *re.findall(r"\w+", path)]),
+                "operationId": method + "".join(map(str.title, re.findall(r"[a-z0-9]+", path))),
                 "summary": described.summary,
                 "description": _KEYS[role],
                 "tags": [rule.endpoint.partition(".")[0]],
@@ -116,10 +116,9 @@ def describe(app: Flask) -> dict[str, Any]:
 def _operations(rule: Rule) -> Iterator[tuple[str, str]]:
     """A rule's methods and paths. OpenAPI's parameters hold no slash, so a ref makes two paths."""
     for method in sorted((rule.methods or set()) - {"HEAD", "OPTIONS"}):
-        refs = (
-            ["<name>/versions/<version>"] if method == "DELETE" else ["<name>", "<name>/versions/<version>"]
-        )
-        for path in dict.fromkeys(rule.rule.replace("<ref:ref>", ref) for ref in refs):
+        for path in dict.fromkeys(
+            rule.rule.replace("<ref:ref>", ref) for ref in ("<name>", "<name>/versions/<version>")
+        ):
             yield method.lower(), re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", path)
 
 

@@ -116,9 +116,14 @@ def _read(
     if b"svm_type" in start:
         from svmcore.interchange.from_libsvm import from_libsvm  # each of these is slow to import
 
-        return from_libsvm(
+        model = from_libsvm(
             file, ranges, n_features=features, most_probable=most_probable, precision=precision
         )
+        if not features:
+            click.echo(
+                f"The file mentions {model.n_inputs} features. If rows have more, give --features.", err=True
+            )
+        return model
     if ranges or features or most_probable:
         raise click.UsageError("--range, --features and --most-probable go with a LIBSVM model file.")
     if start[4:9] == b"\0\0\0\0{":  # safetensors: the length of the JSON that follows

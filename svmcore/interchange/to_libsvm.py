@@ -86,7 +86,11 @@ def _vector_texts(model: Model, order: np.ndarray, first: int) -> Iterator[str]:
         return
     vectors = sparse.csr_array(machine.vectors)[order].sorted_indices()
     entries = list(map("{}:{!r}".format, (vectors.indices + first).tolist(), vectors.data.tolist()))
-    yield from (" ".join(entries[start:end]) for start, end in pairwise(vectors.indptr))
+    # The file has no field for the number of features, so an unused last one is named, with a zero.
+    ending = [] if machine.n_features - 1 in vectors.indices else [f"{machine.n_features - 1 + first}:0"]
+    for start, end in pairwise(vectors.indptr):
+        yield " ".join(entries[start:end] + ending)
+        ending = []
 
 
 def _range_lines(model: Model, first: int) -> Iterator[str]:

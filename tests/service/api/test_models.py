@@ -70,7 +70,7 @@ def test_a_deleted_version_stops_serving_and_its_number_is_not_reused(client, re
     assert client.delete("/v1/models/m/versions/2").status_code == 200
     assert "was deleted" in client.post("/v1/models/m/versions/2:predict", json=ROWS).json["error"]
     assert client.post("/v1/models/m:predict", json=ROWS).json["version"] == 1
-    assert client.delete("/v1/models/m").status_code == 400
+    assert client.delete("/v1/models/m").status_code == 405
     assert registry.publish("m", small_model()) == 3
 
 

@@ -101,7 +101,7 @@ def test_the_docs_page_sends_a_request_and_fetches_nothing_from_elsewhere(server
         page = browser.new_page()
         page.on("request", lambda request: fetched.append(request.url))
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.goto(f"{server.url}/docs#/health/get_readyz")
+        page.goto(f"{server.url}/docs#/health/getReadyz")
         page.get_by_role("button", name="Try it out").click()
         page.get_by_role("button", name="Execute").click()
         assert '"ready"' in page.locator(".live-responses-table .highlight-code").first.inner_text()

@@ -120,6 +120,8 @@ def test_decision_values_keep_libsvm_s_sign_however_the_file_was_saved(tmp_path)
     model = from_libsvm(path, n_features=4)
     assert model.classes == [3, 7]
     assert model.decision_function([[1, 0, 1, 9], [0, 5, 0, 0]]).tolist() == [2.5, -0.5]
+    path.write_text(to_libsvm(model).model)
+    assert from_libsvm(path).n_inputs == 4
 
 
 @pytest.mark.parametrize(
