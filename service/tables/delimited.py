@@ -27,8 +27,9 @@ def read_delimited(chunks: Iterator[bytes], expected: Schema | None) -> Table:
 
 def _blocks(chunks: Iterator[bytes], layout: Layout, missing: list[str]) -> Iterator[Block]:
     line, last = layout.first_line, None
-    for chunk in chunks:
-        chunk = _tidy(chunk, layout.separator)
+    together = min(8, 1 + len(layout.names) // 400)  # each column of a block costs time, however short it is
+    while group := list(islice(chunks, together)):
+        chunk = _tidy(b"".join(group), layout.separator)
         if chunk.strip():
             last = _parse(chunk, layout, line, missing), chunk
             yield last[0]

@@ -9,7 +9,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
 from typing import IO, Any
 
@@ -25,6 +25,7 @@ from svmcore.errors import InputError
 from svmcore.features.schema import Schema
 
 _PIECE = 2**22
+_SUSPECT_RATIO = 30
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
     **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
@@ -62,7 +63,7 @@ def _open(
     file: Any, stack: ExitStack, limits: Limits, expected: Schema | None, test: bool
 ) -> Table | Matrices:
     start = file.peek(8)
-    opener = next((opener for magic, opener in _DECOMPRESSORS.items() if start.startswith(magic)), None)
+    opener = _decompressor(start)
     if opener or not (start.startswith((_ZIP, _PARQUET)) and file.seekable()):
         pieces = _pieces(stack.enter_context(opener(file)) if opener else file, limits)
     elif start.startswith(_PARQUET):
@@ -73,6 +74,7 @@ def _open(
             raise InputError("the zip file is encrypted")
         if any(member.header_offset < 0 for member in archive.infolist()):
             raise zipfile.BadZipFile("a member lies before its start")
+        limits.check_bytes(sum(member.file_size for member in archive.infolist()))
         if all(name.endswith(".npy") for name in archive.namelist()):
             return read_npz(archive, limits, test)
         pieces = _pieces(stack.enter_context(archive.open(_only_member(archive))), limits)
@@ -92,6 +94,20 @@ def _open(
     head = next(chunks, b"")
     chunks = chain([head], chunks)
     return read_svmlight(chunks, limits) if is_svmlight(head) else read_delimited(chunks, expected)
+
+
+def check_expansion(file: Any, limits: Limits) -> None:
+    """Refuse a small file that decompresses past the limit, in a tenth of the time that parsing it takes."""
+    opener, size = _decompressor(file.peek(8)), 0
+    with suppress(*_DAMAGE), opener(file) if opener else io.BytesIO() as stream:
+        for piece in _pieces(stream, limits):
+            size += len(piece)
+            if size < _SUSPECT_RATIO * file.tell():
+                break
+
+
+def _decompressor(start: bytes) -> Callable[[Any], Any] | None:
+    return next((opener for magic, opener in _DECOMPRESSORS.items() if start.startswith(magic)), None)
 
 
 def _only_member(archive: zipfile.ZipFile) -> str:

@@ -86,7 +86,6 @@ def _is_plain_number(cell: pa.Array) -> bool:
 
 def read_npz(archive: zipfile.ZipFile, limits: Limits, test: bool) -> Matrices:
     """X and y, or X_train and y_train. With `test`, X_test and y_test if the file has them."""
-    limits.check_bytes(sum(member.file_size for member in archive.infolist()))
     members = {name.removesuffix(".npy").lower(): name for name in archive.namelist()}
 
     def array(name: str) -> np.ndarray | None:

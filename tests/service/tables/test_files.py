@@ -218,6 +218,7 @@ def test_a_bad_file_is_refused_with_its_cause_and_not_kept(workshop, content, me
     ("content", "limit"),
     [
         (gzip.compress(b"1,2\n" * 2_000_000), {"max_upload_mb": 1}),
+        (gzip.compress(b"a,b\n1\n" + b"1,2\n" * 3_000_000), {"max_upload_mb": 9}),  # before line 2 is parsed
         (as_npz(X=np.zeros((500, 500))), {"max_upload_mb": 1}),
         (CLEAN, {"max_dataset_rows": 119}),
         (as_parquet(RECORDS), {"max_dataset_rows": 119}),
