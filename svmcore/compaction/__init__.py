@@ -19,7 +19,8 @@ from svmcore.model import Model
 
 FEWEST_ROWS = 10
 _HELD_OUT_SHARE, _MOST_HELD_OUT, _MOST_FITTED = 0.2, 20_000, 60_000
-_FIRST_SIZE, _LARGE_GROWTH, _SMALL_GROWTH = 8, 1.5, 1.25
+_FIRST_SIZE = 4
+_SHARES_OF_SIZE = (0.25, 0.45, 0.7, 1)  # growing by steps puts prototypes where the earlier ones fail
 
 
 def compact(
@@ -73,9 +74,8 @@ def _read(model: Model, X: Any, y: Any) -> tuple[Any, Array | None]:
 
 
 def _reach_size(prototypes: ReducedSet, size: int) -> Machine:
-    sizes = [size]
-    while sizes[0] / _LARGE_GROWTH >= max(_FIRST_SIZE, fewest_prototypes(prototypes.parent.machine)):
-        sizes.insert(0, int(sizes[0] / _LARGE_GROWTH))
+    fewest = fewest_prototypes(prototypes.parent.machine)
+    sizes = sorted({max(fewest, int(share * size)) for share in _SHARES_OF_SIZE})
     marks = np.cumsum([0, *sizes]) / sum(sizes)
     for step, count in enumerate(sizes):
         with progress.stage(marks[step], marks[step + 1]):
@@ -86,7 +86,7 @@ def _reach_size(prototypes: ReducedSet, size: int) -> Machine:
 def _reach_agreement(prototypes: ReducedSet, comparison: Comparison, agreement: float) -> Machine:
     parent, allowed = prototypes.parent.machine, 1 - agreement + 1e-12
     most = max(fewest_prototypes(parent), min(MOST_PROTOTYPES, parent.n_support // 2))
-    size, done = min(most, max(_FIRST_SIZE // 2, fewest_prototypes(parent))), 0.0
+    size, done = min(most, max(_FIRST_SIZE, fewest_prototypes(parent))), 0.0
     while True:
         # The final size is unknown, so each round stands for a part of what is left.
         with progress.stage(done, done := done + (1 - done) / 8):
@@ -101,7 +101,8 @@ def _reach_agreement(prototypes: ReducedSet, comparison: Comparison, agreement: 
                 f"This model does not compact to an agreement of {agreement:g}: {size} prototypes for its "
                 f"{parent.n_support} support vectors reach {1 - share:.4f}. Ask for less, or for a size."
             )
-        size = min(most, math.ceil(size * (_LARGE_GROWTH if share > 1.25 * allowed else _SMALL_GROWTH)))
+        growth = 2 if share > 4 * allowed else 1.5 if share > 1.25 * allowed else 1.25
+        size = min(most, math.ceil(size * growth))
 
 
 def _report(comparison: Comparison, machine: Machine, asked: float | None, held_out: bool) -> dict[str, Any]:

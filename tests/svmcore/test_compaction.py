@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from scipy import optimize, sparse
@@ -194,3 +196,18 @@ def test_a_precomputed_kernel_is_refused():
     X, y = moons(40, 0)
     with pytest.raises(InputError, match="precomputed"):
         svmcore.compact(svmcore.SVC(kernel="precomputed").fit(X @ X.T, y), X @ X.T)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_awkward_problems_give_a_finite_model(seed):
+    """Few rows, repeated rows, constant and unscaled columns, classes that are never predicted."""
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(60, 3)).round(random.integers(2)) * random.choice([0, 1e-4, 1, 1, 30], 3)
+    estimator = [svmcore.SVC, svmcore.SVR, svmcore.OneClassSVM][seed % 3]
+    kernel = ["rbf", "poly", "sigmoid", "linear"][seed % 4]
+    X[:, 0] = random.normal(size=60)
+    parent = estimator(kernel=kernel, coef0=random.choice([-1, 0, 1])).fit(X, random.integers(3, size=60))
+    rows = X[random.integers(random.choice([1, 60]), size=12)]
+    child = svmcore.compact(parent, rows, size=min(8, parent.machine_.n_support - 1))
+    assert np.isfinite(child.decision_function(X)).all()
+    json.dumps(child.metadata, allow_nan=False)
