@@ -23,7 +23,7 @@ MODEL = "playground"
 EXTENT = 1.5
 _GRID_SIDE, _GRID_EXTENT = 96, 1.55  # past the plot's edge, so that no outline runs along it
 _TOL = 1e-3
-_STEPS = 150_000  # of the solver, shared out among the pairs of labels
+_STEPS = 120_000  # of the solver, shared out among the pairs of labels
 
 Label = Literal["blue", "orange", "green", "pink"]
 Coordinate = Annotated[float, Field(ge=-EXTENT, le=EXTENT)]

@@ -1,7 +1,14 @@
 // The plot: regions, margin, boundary, points, and the lines to the support vectors that decide a spot.
 
+import { h } from "../common/dom.js";
 import { EXTENT, LABELS, place } from "./points.js";
 
+// Each sheet is painted apart from the others, and they change at different times.
+const SHEETS = [
+  ["regions", "band", "axes", "edges", "boundary"],
+  ["links", "cursor"],
+  ["rings", "points"],
+];
 const SIDE = 640;
 const toX = d3.scaleLinear([-EXTENT, EXTENT], [0, SIDE]);
 const toY = d3.scaleLinear([-EXTENT, EXTENT], [SIDE, 0]);
@@ -11,10 +18,12 @@ const at = ({ x, y }) => `translate(${toX(x)},${toY(y)})`;
 const SHAPES = [d3.symbolCircle, d3.symbolSquare, d3.symbolTriangle, d3.symbolDiamond];
 const symbol = (label, area) => d3.symbol(SHAPES[LABELS.indexOf(label)], area)();
 
+const MARKS = Object.fromEntries(LABELS.map((label) => [label, symbol(label, 56)]));
+
 const RINGS = {
-  on_margin: d3.symbol(d3.symbolCircle, 260)(),
-  inside_margin: d3.symbol(d3.symbolCircle, 260)(),
-  misclassified: `${d3.symbol(d3.symbolCircle, 260)()}M-6.4,-6.4L6.4,6.4M6.4,-6.4L-6.4,6.4`,
+  on_margin: d3.symbol(d3.symbolCircle, 230)(),
+  inside_margin: d3.symbol(d3.symbolCircle, 230)(),
+  misclassified: `${d3.symbol(d3.symbolCircle, 230)()}M-6,-6L6,6M6,-6L-6,6`,
 };
 
 function icon(className, path) {
@@ -34,28 +43,17 @@ export class Board {
   #layers = {};
 
   constructor() {
-    const svg = d3.create("svg").attr("class", "board").attr("viewBox", [0, 0, SIDE, SIDE]);
-    svg.attr("tabindex", 0).attr("role", "application").attr("aria-label", "Plot");
-    for (const name of [
-      "regions",
-      "band",
-      "axes",
-      "edges",
-      "boundary",
-      "links",
-      "rings",
-      "points",
-      "cursor",
-    ]) {
-      this.#layers[name] = svg.append("g").attr("class", name);
+    this.element = h("div.board", { tabindex: 0, role: "application", "aria-label": "Plot" });
+    for (const names of SHEETS) {
+      const svg = d3.select(this.element).append("svg").attr("viewBox", [0, 0, SIDE, SIDE]);
+      for (const name of names) this.#layers[name] = svg.append("g").attr("class", name);
     }
-    this.element = svg.node();
     this.#drawAxes();
   }
 
   /** Where in the plane a pointer event is. */
   spotOf(event) {
-    const [x, y] = d3.pointer(event, this.element);
+    const [x, y] = d3.pointer(event, this.element.firstChild);
     return place(toX.invert(x), toY.invert(y));
   }
 
@@ -65,11 +63,10 @@ export class Board {
   }
 
   drawPoints(points) {
-    const area = points.length > 300 ? 42 : 64;
-    this.#paths("points", points)
-      .attr("class", ({ label }) => `point ${label}`)
-      .attr("d", ({ label }) => symbol(label, area))
-      .attr("transform", at);
+    this.#marks(
+      "points",
+      points.map((point) => ({ ...point, name: `point ${point.label}`, path: MARKS[point.label] })),
+    );
   }
 
   drawFit({ problem, fit }) {
@@ -81,11 +78,8 @@ export class Board {
     this.#paths("band", fit ? [`M0,0H${SIDE}V${SIDE}H0Z${beyondMargin.join("")}`] : []).attr("d", String);
     this.#paths("edges", beyondMargin).attr("d", String);
     this.#paths("boundary", regions).attr("d", String);
-    const size = problem.points.length > 300 ? 0.8 : 1;
-    this.#paths("rings", fit?.support ?? [])
-      .attr("class", ({ kind }) => `ring ${kind}`)
-      .attr("d", ({ kind }) => RINGS[kind])
-      .attr("transform", ({ point }) => `${at(problem.points[point])}scale(${size})`);
+    const ring = ({ point, kind }) => ({ ...problem.points[point], name: `ring ${kind}`, path: RINGS[kind] });
+    this.#marks("rings", fit?.support.map(ring) ?? []);
   }
 
   /** A cursor that shows the label about to be added, and a line to each of `terms`. */
@@ -103,6 +97,20 @@ export class Board {
 
   #paths(layer, data) {
     return this.#layers[layer].selectAll("path").data(data).join("path");
+  }
+
+  /** Touches only the marks that changed, so that the browser repaints little. */
+  #marks(layer, marks) {
+    const add = (enter) =>
+      enter
+        .append("path")
+        .attr("class", ({ name }) => name)
+        .attr("d", ({ path }) => path)
+        .attr("transform", at);
+    this.#layers[layer]
+      .selectAll("path")
+      .data(marks, ({ name, x, y }) => [name, x, y])
+      .join(add);
   }
 
   #drawAxes() {

@@ -66,7 +66,7 @@ def test_the_hardest_plot_stops_at_its_bound_and_is_not_published(client):
     _, _, body = plot(1000, noise=5, kernel="poly", degree=8, C=10_000)
     picture = client.post("/v1/playground:fit", json=body).json
     assert not picture["converged"]
-    assert picture["certificate"]["iterations"] <= 150_000
+    assert picture["certificate"]["iterations"] <= 120_000
     assert client.post("/v1/playground:publish", json=body).json["code"] == "not_converged"
     assert client.get("/v1/models").json == {"models": []}
 
