@@ -23,12 +23,13 @@ ROOT = Path(__file__).parents[1]
 ENDED = ("succeeded", "failed", "cancelled")
 
 
-def eventually(condition, seconds=120, pause=0.02):
+def eventually(condition, seconds=120):
     """The first true result of `condition`. The patience is for a first compilation on a busy machine."""
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, f"still false after {seconds} s"
-        time.sleep(pause)
+        waited = time.monotonic() - began
+        assert waited < seconds, f"still false after {seconds} s"
+        time.sleep(min(0.01 + waited / 10, 0.1))
     return result
 
 

@@ -73,7 +73,7 @@ class Trial:
 
     def training(self, victims):
         self.jobs.append(self._submit())
-        eventually(lambda: self.server.trainers() or self._has_ended(), pause=0.005)
+        eventually(lambda: self.server.trainers() or self._has_ended())
         time.sleep(self._random.uniform(0, 0.6 * self._training_seconds))
         return self._kill_during_job(self._find(victims))
 
