@@ -1,5 +1,6 @@
 """Exact explanations: a decision value is a sum over the support vectors, so it can be taken apart."""
 
+import math
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
@@ -31,8 +32,14 @@ def explain(fitted: Any, rows: Any, top: int = 5) -> list[dict[str, Any]]:
     features = as_matrix(model.transform(rows), machine.n_features).to_array()
     explainer = _Explainer(model, top)
     step = max(1, _BLOCK // max(machine.n_support, machine.n_features * (top + 1)))
-    blocks = (features[start : start + step] for start in range(0, features.shape[0], step))
-    return list(chain.from_iterable(map(explainer.explain, blocks)))
+    explanations: list[dict[str, Any]] = []
+    for start in range(0, features.shape[0], step):
+        with np.errstate(over="ignore", invalid="ignore"):  # noticed below, where the row can be named
+            explanations += explainer.explain(features[start : start + step])
+    for row, found in enumerate(explanations):
+        if not math.isfinite(found["rest"] + sum(effect["effect"] for effect in found["effects"])):
+            raise InputError(f"Row {row} is so large that its explanation overflows.")
+    return explanations
 
 
 class _Explainer:

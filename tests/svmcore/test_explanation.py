@@ -130,6 +130,12 @@ def test_any_top_adds_up(top):
     assert total(found) == pytest.approx(fitted.decision_function(X[:1])[0])
 
 
+def test_terms_that_overflow_name_their_row():
+    fitted = svmcore.SVC(kernel="linear").fit([[9.0], [11.0]], [0, 1])
+    with pytest.raises(InputError, match="Row 1 is so large"):
+        svmcore.explain(fitted, [[1.0], [1e308]])
+
+
 def test_a_negative_top_is_refused():
     with pytest.raises(InputError, match="top"):
         svmcore.explain(svmcore.SVC().fit(*problem(2)), [[0, 0, 0]], top=-1)
