@@ -1,6 +1,6 @@
 """The playground's redraw at 500 points, in Chromium against gunicorn: python -m benchmarks.playground
 
-Each time runs from a key press that adds or removes a point until the page has made the frame with the new fit.
+Each time runs from a key press that adds or removes a point to the frame that shows the new fit.
 """
 
 import tempfile
