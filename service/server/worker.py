@@ -15,12 +15,12 @@ from typing import Any
 
 import orjson
 from gunicorn import http
-from gunicorn.http import wsgi
 from gunicorn.http.errors import NoMoreData, ParseException
 from gunicorn.workers.base import Worker
 
 from service.monitoring import logs
 from service.server.connection import Connection
+from service.server.exchange import Environ, answer_head, connection_environ, request_environ
 from service.shared import Gauge
 
 _TICK = 0.2
@@ -114,10 +114,11 @@ class ConnectionWorker(Worker):
 
     def _converse(self, connection: Connection, peer: Any) -> None:
         parser = http.get_parser(self.cfg, connection, peer)
+        shared = connection_environ(self._address, peer)
         try:
             for request in parser:
                 connection.got_head()
-                if not (self._respond(request, connection, peer) and parser.finish_body()):
+                if not (self._respond(request, connection, shared) and parser.finish_body()):
                     break
                 connection.expect_head()
         except ParseException as error:
@@ -132,26 +133,28 @@ class ConnectionWorker(Worker):
             self._connections.discard(connection)
             self._count()
 
-    def _respond(self, request: Any, connection: Connection, peer: Any) -> bool:
+    def _respond(self, request: Any, connection: Connection, shared: Environ) -> bool:
         """Answer one request, and say whether the connection may carry another."""
-        response, environ = wsgi.create(request, connection, peer, self._address, self.cfg)
-        environ["wsgi.multithread"] = True
-        with closing(self.wsgi(environ, response.start_response)) as pieces:
+        if request._expected_100_continue:
+            connection.send(b"HTTP/1.1 100 Continue\r\n\r\n")
+        started: list[Any] = []
+        with closing(
+            self.wsgi(request_environ(request, shared), lambda *given: started.extend(given))
+        ) as pieces:
+            status, headers = started[:2]
             # A chunked body has no length. It has been read if the request succeeded.
             unread = getattr(request.body.reader, "length", None)
-            if not self.alive or (
-                response.status_code >= 400 if unread is None else unread > _SKIPPABLE_BODY
-            ):
-                response.force_close()
+            is_done = int(status[:3]) < 400 if unread is None else unread <= _SKIPPABLE_BODY
+            keep_alive = is_done and self.alive and not request.should_close()
+            connection.sendall(answer_head(status, headers, keep_alive))
             for piece in pieces:
-                response.write(piece)
-            response.close()
+                connection.sendall(piece)
         connection.flush()
-        return not response.should_close()
+        return keep_alive
 
 
 def _refusal(error: ParseException) -> bytes:
     """The answer to bytes that are not HTTP. gunicorn's would log them, and they may hold a key."""
     body = orjson.dumps({"error": f"This is not valid HTTP: {type(error).__name__}.", "code": "invalid_http"})
-    head = "HTTP/1.1 400 Bad Request\r\nConnection: close\r\nContent-Type: application/json\r\n"
-    return f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body
+    headers = [("Content-Type", "application/json"), ("Content-Length", str(len(body)))]
+    return answer_head("400 Bad Request", headers, keep_alive=False) + body
