@@ -13,7 +13,7 @@ import numpy as np
 from svmcore.errors import InputError
 from svmcore.machine import Task
 from svmcore.matrix import Array
-from svmcore.solver.certificate import Certificate, certify, levels
+from svmcore.solver.certificate import GAP, Certificate, certify, measured
 from svmcore.solver.precision import Views, solve
 from svmcore.solver.problem import Budget, Problem, Solution, fill_in_order
 
@@ -37,7 +37,7 @@ class Outcome(NamedTuple):
 
     def values(self) -> Array:
         """The machine's value on each variable's row."""
-        return self.scale * (self.problem.linear - self.solution.gradient) + self.bias  # type: ignore[no-any-return]
+        return self.scale * (self.problem.linear - self.solution.gradient) + self.bias
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Formulation(ABC):
         self, problem: Problem, views: Views, budget: Budget, start: Array, known: Solution | None = None
     ) -> Outcome:
         solution = solve(problem, views, budget, start, known)
-        return Outcome(problem, solution, float(levels(problem, solution)[0].mean()))
+        return Outcome(problem, solution, float(measured(problem, solution)[0].mean()))
 
     def start_near(self, problem: Problem, coefficients: Array) -> Array:
         """A feasible start, from another machine's coefficient for each variable's row."""
@@ -67,7 +67,9 @@ class Formulation(ABC):
         return problem.feasible_near(beta)
 
     def certify(self, outcome: Outcome) -> Certificate:
-        return certify(outcome.problem, outcome.solution, self.C, self.task == "classification")
+        solution, classifies = outcome.solution, self.task == "classification"
+        sums = measured(outcome.problem, solution)[1]
+        return certify(sums, solution.stop, solution.iterations, solution.in_float64, self.C, classifies)
 
     def _bounds(self, weights: Array) -> Array:
         return np.where(weights > 0, self.C, 0.0) * weights  # C may be infinite
@@ -129,9 +131,9 @@ class _Homogeneous(Formulation):
         least_rho *= min(1.0, abs(problem.start).sum() * views.exact.gram.largest_value)
         solution, tol = solve(problem, views, budget, start, known), budget.tol
         while True:
-            level, gap = levels(problem, solution)
+            level, sums = measured(problem, solution)
             wanted = budget.tol * min(1.0, max(self._rho(level), least_rho))
-            if solution.stop != "converged" or gap <= wanted or tol <= wanted:
+            if solution.stop != "converged" or sums[GAP] <= wanted or tol <= wanted:
                 return solution, level
             tol, spent = max(0.9 * wanted, tol / 100), solution.iterations
             rest = budget._replace(tol=tol, iterations=budget.iterations - spent)
@@ -158,7 +160,7 @@ class NuClassification(_Homogeneous):
         self, problem: Problem, views: Views, budget: Budget, start: Array, known: Solution | None = None
     ) -> Outcome:
         solution, level = self._solve_relative(problem, views, budget, start, known, self._LEAST_RHO)
-        rho, gap = self._rho(level), levels(problem, solution)[1]
+        rho, gap = self._rho(level), measured(problem, solution)[1][GAP]
         if (
             rho <= max(gap, 1e-14 * views.exact.gram.largest_value)
             and solution.stop == "converged"
@@ -175,8 +177,9 @@ class NuClassification(_Homogeneous):
         solution = replace(
             outcome.solution, beta=C * outcome.solution.beta, gradient=y + C * outcome.solution.gradient
         )
-        return certify(
-            CClassification(C).pose(problem.rows, y, problem.upper - problem.lower), solution, C, True
+        same = CClassification(C)
+        return same.certify(
+            Outcome(same.pose(problem.rows, y, problem.upper - problem.lower), solution, outcome.bias)
         )
 
 

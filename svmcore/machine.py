@@ -110,7 +110,7 @@ class Machine:
 
     def predict(self, Z: Any, threads: int | None = None) -> Array:
         if self.classes is not None:
-            return self.classes[self._map(Z, self._winners, threads)]  # type: ignore[no-any-return]
+            return self.classes[self._map(Z, self._winners, threads)]
         values = self.pairwise(Z, threads)[:, 0]
         return values if self.task == "regression" else np.where(values > 0, 1, -1)
 
@@ -119,7 +119,7 @@ class Machine:
         if not self.kernel.is_given:
             return kernel_values(self.kernel, Z, self.vectors)
         values = as_matrix(Z, self.n_features).to_array()[:, self.support]
-        return values if isinstance(values, np.ndarray) else values.toarray()  # type: ignore[no-any-return]
+        return values if isinstance(values, np.ndarray) else values.toarray()
 
     def _map(self, Z: Any, answer: Callable[[Matrix, Array], Array], threads: int | None) -> Array:
         matrix, step, blocks = as_matrix(Z, self.expansion.width), self.expansion.rows_at_once, {}
@@ -133,12 +133,12 @@ class Machine:
 
     def _winners(self, matrix: Matrix, ids: Array) -> Array:
         if self.rule == "probable":
-            return self._probabilities(matrix, ids).argmax(axis=1)  # type: ignore[no-any-return]
+            return self._probabilities(matrix, ids).argmax(axis=1)
         if self._class_count == 2:
             return (self.expansion.values(matrix, ids)[:, 0] >= 0).view(np.uint8)
         if self.rule == "top_score":
-            return self._scores(matrix, ids).argmax(axis=1)  # type: ignore[no-any-return]
-        return multiclass.vote(self.expansion.values(matrix, ids), self._class_count)  # type: ignore[no-any-return]
+            return self._scores(matrix, ids).argmax(axis=1)
+        return multiclass.vote(self.expansion.values(matrix, ids), self._class_count)
 
     def _scores(self, matrix: Matrix, ids: Array) -> Array:
         return self._ranked(matrix, ids, lambda values: multiclass.one_vs_rest(values, self._class_count))

@@ -176,7 +176,9 @@ def _score_path(name: str, estimator: Any, fold: Fold, Cs: list[Any], gamma: Any
     if is_classifier(model) and scoring in (None, "accuracy"):
         scorer = _accuracy
     with progress.reporting(stop_if_abandoned), config_context(skip_parameter_validation=True):
-        fits = model._fit_along(sorted(values), fold.X_train, fold.y_train, fold.sample_weight)
+        fits = model._fit_along(
+            sorted(values), model._read_examples(fold.X_train, fold.y_train, fold.sample_weight)
+        )
         for place, converged in zip(order, fits, strict=True):
             if converged:
                 scores[place] = scorer(

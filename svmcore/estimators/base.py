@@ -3,7 +3,6 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -17,17 +16,19 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import _check_sample_weight, _num_samples, check_is_fitted, validate_data
 
 from svmcore import progress
-from svmcore.calibration import Calibration
 from svmcore.errors import InputError
 from svmcore.expansion.forms import fold
-from svmcore.formulations import Formulation, Outcome
+from svmcore.formulations import Formulation
 from svmcore.kernels.function import COMPUTED, Kernel
 from svmcore.kernels.width import scale_gamma
 from svmcore.machine import Machine
 from svmcore.matrix import Array, as_matrix, check_structure, read_only
 from svmcore.targets import check_weights
 from svmcore.threads import allowed_cores
-from svmcore.training import Examples, Part, Program, Settings, Support, Trainer
+from svmcore.training import Examples, Settings, Trainer
+from svmcore.training.calibration import Calibration
+from svmcore.training.plan import Part
+from svmcore.training.trainer import Support
 
 CONSTRAINTS: dict[str, list[Any]] = {
     "C": [Interval(Real, 0.0, None, closed="right")],
@@ -106,9 +107,12 @@ class BaseSVM(BaseEstimator, ABC):
         before = dict(vars(self))
         try:
             examples = self._read_examples(X, y, sample_weight)
-            trainer = Trainer(examples, self._kernel_for(examples), self._formulation(), self._settings())
+            trainer, guess = (
+                self._trainer(examples),
+                self._guess(examples, before) if self.warm_start else None,
+            )
             with progress.bar(type(self).__name__, shown=bool(self.verbose)):
-                parts = self._solve(trainer, before if self.warm_start else {})
+                parts = trainer.solve(self._calibration(examples), guess)
             self._adopt(trainer, parts)
         except BaseException:  # a fit that fails or is interrupted leaves the last model whole
             vars(self).clear()
@@ -143,14 +147,16 @@ class BaseSVM(BaseEstimator, ABC):
         check_weights(weights)
         return Examples(matrix, *self._read_targets(y, weights), given)
 
-    def _kernel_for(self, examples: Examples) -> Kernel:
+    def _trainer(self, examples: Examples) -> Trainer:
         name, gamma = "callable" if callable(self.kernel) else self.kernel, self.gamma
         if name not in ("rbf", "poly", "sigmoid"):
             gamma = 0.0
         elif isinstance(gamma, str):
             copies = np.diff(examples.distinct.starts)
             gamma = scale_gamma(examples.matrix, copies) if gamma == "scale" else 1 / examples.matrix.width
-        return Kernel(name, gamma, self.coef0, self.degree)
+        return Trainer(
+            examples, Kernel(name, gamma, self.coef0, self.degree), self._formulation(), self._settings()
+        )
 
     def _settings(self) -> Settings:
         threads, cache_bytes = self._threads() or allowed_cores(), self.cache_size * 2**20
@@ -160,56 +166,24 @@ class BaseSVM(BaseEstimator, ABC):
 
     def _threads(self) -> int | None:
         if self.n_jobs is None or self.n_jobs > 0:
-            return self.n_jobs  # type: ignore[no-any-return]
+            return self.n_jobs
         return max(1, allowed_cores() + 1 + int(self.n_jobs))
 
     def _calibration(self, examples: Examples) -> Calibration | None:
         return None
 
-    def _solve(self, trainer: Trainer, last_fit: dict[str, Any]) -> list[Part]:
-        formulation, examples = self._formulation(), trainer.examples
-        guess, calibration = self._guess(examples, last_fit), self._calibration(examples)
-
-        def solve(program: Program) -> Part:
-            problem = program.pose(formulation)
-            start = problem.start
-            if guess is not None:
-                start = formulation.start_near(
-                    problem, guess[examples.lines(program.pair, problem.rows), problem.rows]
-                )
-            with progress.stage(0, 0.5 if calibration else 1):
-                outcome = program.solve(formulation, problem, start)
-            with progress.stage(0.5, 1):
-                return _conclude(program, formulation, outcome, calibration)
-
-        return trainer.each_pair(solve)
-
-    def _fit_along(self, Cs: Sequence[float], X: Any, y: Any, sample_weight: Any) -> Iterator[bool]:
+    def _fit_along(self, Cs: Sequence[float], examples: Examples) -> Iterator[bool]:
         """Become the model for each of the rising `Cs` in turn, and say whether it converged.
 
-        Each solve starts from the one before. Only what predicts is set, none of the fitted attributes.
+        Only what predicts is set, and none of the fitted attributes.
         """
-        examples, formulation = self._read_examples(X, y, sample_weight), self._formulation()
-        trainer = Trainer(examples, self._kernel_for(examples), formulation, self._settings())
-        calibration = self._calibration(examples)
-
-        def solve(program: Program) -> Iterator[Part | None]:
-            last, last_C = None, 1.0
-            for C in Cs:
-                posed = replace(formulation, C=C)
-                problem = program.pose(posed)
-                known = last and last.solution.widened(last.problem, problem, C / last_C)
-                outcome = program.solve(posed, problem, known.beta if known else problem.start, known)
-                if outcome.solution.stop == "converged":
-                    last, last_C = outcome, C
-                yield _conclude(program, posed, outcome, calibration) if last is outcome else None
-
-        for parts in map(list, zip(*trainer.each_pair(lambda program: list(solve(program))), strict=True)):
-            if all(parts):
+        trainer = self._trainer(examples)
+        for parts in trainer.solve_along(Cs, self._calibration(examples)):
+            if converged := all(part.certificate.stop == "converged" for part in parts):
                 self.machine_ = trainer.machine(
                     parts, trainer.support(parts), getattr(self, "break_ties", False)
                 )
-            yield all(parts)
+            yield converged
 
     def _guess(self, examples: Examples, last_fit: dict[str, Any]) -> Array | None:
         """The last fit's coefficients, on the rows that now have the same numbers."""
@@ -277,13 +251,6 @@ class BaseSVM(BaseEstimator, ABC):
 
     def _call_kernel(self, X: Any) -> Array:
         return np.asarray(_dense(self.kernel(X, self._training_rows)), np.float64)
-
-
-def _conclude(
-    program: Program, formulation: Formulation, outcome: Outcome, calibration: Calibration | None
-) -> Part:
-    part = Part.of(formulation, outcome)
-    return part._replace(sigmoid=calibration.sigmoid(program, formulation, outcome)) if calibration else part
 
 
 def _dense(array: Any) -> Any:

@@ -11,13 +11,13 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 
-from svmcore.calibration import Calibration
 from svmcore.errors import InputError
 from svmcore.estimators.base import BaseSVM
 from svmcore.formulations import CClassification, Formulation, NuClassification
 from svmcore.matrix import Array
 from svmcore.targets import check_classes
 from svmcore.training import Examples
+from svmcore.training.calibration import Calibration
 
 
 class BaseSVC(ClassifierMixin, BaseSVM):
@@ -76,7 +76,7 @@ class BaseSVC(ClassifierMixin, BaseSVM):
     @available_if(_gives_probabilities)
     def predict_log_proba(self, X: Any) -> Array:
         with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))  # type: ignore[no-any-return]
+            return np.log(self.predict_proba(X))
 
     @property
     def probA_(self) -> Array:

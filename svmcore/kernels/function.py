@@ -15,6 +15,7 @@ DISTANCE = 0  # dense; squared distances from differences, which never cancel
 DENSE = 1  # dense; dot products
 SPARSE = 2  # CSR rows against dense panels; dot products
 WIDE = 3  # CSR rows against an inverted index; dot products, in float64 only
+STORED = 4  # a square matrix that is read: of squared distances for a Gaussian kernel, else of kernel values
 
 PANEL = 64
 """Points are packed in panels of this many, feature by feature, one point to a lane."""
@@ -74,7 +75,7 @@ def _power(base: Any, degree: int) -> Any:
 def apply_function(recipe: Recipe, out: Array, at: int, row_norm: float, norms: Array, first: int) -> None:
     """Turn one row's distances or dot products with a panel, at `out[at:]`, into kernel values."""
     step = lanes(load_strip(out, at))
-    if recipe.layout == DISTANCE:
+    if recipe.layout == DISTANCE or (recipe.layout == STORED and recipe.function == RBF):
         for j in range(0, PANEL, step):
             store(out, at + j, exp2(load_strip(out, at + j) * (-_LOG2E * recipe.gamma)))
     elif recipe.function == RBF:

@@ -1,26 +1,34 @@
 """The kernel matrix as the solver sees it. It is never formed: its parts are computed, or read, on demand."""
 
-from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Self
 
 import numpy as np
 
 from svmcore import threads
-from svmcore.jit import compiled
-from svmcore.kernels.function import DENSE, PANEL, SPARSE, WIDE
+from svmcore.kernels.block import Block, lazy_block
+from svmcore.kernels.function import DENSE, DISTANCE, PANEL, SPARSE, STORED, WIDE, Kernel, Recipe
 from svmcore.kernels.layout import FLOAT64, Layout, Survey
-from svmcore.kernels.packing import Rows, aligned, pack_entries, pack_panels
+from svmcore.kernels.packing import Points, Rows, pack_entries, pack_points, stored_rows
 from svmcore.kernels.rounding import FLOAT32_ROUNDING, FLOAT64_ROUNDING
 from svmcore.kernels.tile import accumulate, fill
 from svmcore.kernels.wide import fill_wide
-from svmcore.matrix import Array, Matrix, read_only
+from svmcore.matrix import Array
 
-COST_OF_FUNCTION = 16  # in multiply-adds, as are all costs
+# Costs are in multiply-adds.
+COST_OF_FUNCTION = 16
+_COST_OF_LOOKUP = 50
+_COST_OF_INDEX = 200
 
 
-class Gram(ABC):
+@dataclass(frozen=True, eq=False)
+class Gram:
     """K(i, j) for `size` training rows, in the precision of `like`."""
 
+    recipe: Recipe
+    lay_out: Callable[[], Rows]
     size: int
     like: Array
     cost: float
@@ -30,120 +38,69 @@ class Gram(ABC):
     """The rounding error to expect in the worst row's largest value."""
     threads: int
 
-    @abstractmethod
-    def columns(self, ids: Array) -> "Columns": ...
+    @classmethod
+    def computed(cls, survey: Survey, layout: Layout, threads: int) -> Self:
+        matrix, kind, like = survey.matrix, layout.recipe.layout, layout.like
+        error = survey.roundings(layout) * (FLOAT64_ROUNDING if like is FLOAT64 else FLOAT32_ROUNDING)
+        products = {DENSE: matrix.width, DISTANCE: 1.5 * matrix.width}.get(kind, 1.5 * survey.terms)
+        cost = (products + COST_OF_FUNCTION) * like.itemsize / 4 + _COST_OF_INDEX * (kind == WIDE)
+        lay_out = partial(layout.rows, matrix, np.arange(matrix.height))
+        return cls(layout.recipe, lay_out, matrix.height, like, cost, survey.largest_value, error, threads)
 
-    def empty_block(self, count: int) -> tuple[Array, Array]:
-        """Room for `count` rows of `count` values, and where each row begins."""
-        stride = -(-count // PANEL) * PANEL
-        return aligned(count * stride, self.like), np.arange(0, count * stride, stride)
+    @classmethod
+    def given(cls, values: Array, threads: int) -> Self:
+        """Kernel values that the user gave."""
+        if not np.array_equal(values, values.T):
+            values = (values + values.T) / 2  # the objective sees only the symmetric part
+        largest, recipe = float(max(values.max(), -values.min())), Kernel("linear").recipe(STORED)
+        lay_out, error = partial(stored_rows, values, values.diagonal()), FLOAT64_ROUNDING * largest
+        return cls(recipe, lay_out, len(values), FLOAT64, _COST_OF_LOOKUP, largest, error, threads)
+
+    def read_from(self, values: Array, kernel: Kernel) -> Self:
+        """The same kernel, from stored values (with a linear `kernel`) or squared distances (a Gaussian one)."""
+        lay_out = partial(stored_rows, values, values.diagonal())
+        return replace(self, recipe=kernel.recipe(STORED), lay_out=lay_out, cost=_COST_OF_LOOKUP)
+
+    @cached_property
+    def rows(self) -> Rows:
+        return self.lay_out()
+
+    def whole(self) -> Array:
+        """Every value, in lines that are padded to whole panels."""
+        columns = Columns(self, np.arange(self.size))
+        values = np.empty((self.size, columns.panels * PANEL), self.like.dtype)
+        columns.fill(columns.ids, values.reshape(-1), columns.ids * values.shape[1])
+        return values
 
 
-class Columns(ABC):
-    """The columns `ids` of a Gram matrix, ready to be read many times."""
+class Columns:
+    """The columns `ids` of a Gram matrix, packed to be read many times."""
 
     worth_shrinking = True
 
     def __init__(self, gram: Gram, ids: Array) -> None:
         self.gram, self.ids, self.panels = gram, ids, -(-ids.size // PANEL)
 
-    @abstractmethod
-    def fill(self, sources: Array, out: Array, places: Array) -> None:
-        """out[places[i] + j] = K(sources[i], ids[j]). Padding up to a whole panel may be written too."""
-
-    def accumulate(self, sources: Array, weights: Array, out: Array) -> None:
-        """out[j] += the sum of weights[i] * K(sources[i], ids[j]). Columns that cannot are read through a cache."""
-        raise NotImplementedError
-
-    def block(self, positions: Array) -> Array:
-        """K among the columns at `positions`, row by row, each padded to whole panels."""
-        ids = self.ids[positions]
-        block, places = self.gram.empty_block(ids.size)
-        self.gram.columns(ids).fill(ids, block, places)
-        return block
-
-
-class Computed(Gram):
-    """A built-in kernel on the rows of a matrix."""
-
-    def __init__(self, survey: Survey, layout: Layout, threads: int) -> None:
-        self._matrix, self.layout, self.threads = survey.matrix, layout, threads
-        self.size, self.like, self.largest_value = survey.matrix.height, layout.like, survey.largest_value
-        self.error = survey.roundings(layout) * (
-            FLOAT64_ROUNDING if layout.like is FLOAT64 else FLOAT32_ROUNDING
-        )
-        length = survey.terms if layout.recipe.layout >= SPARSE else survey.matrix.width
-        per_term = 1 if layout.recipe.layout == DENSE else 1.5
-        self.cost = (per_term * length + COST_OF_FUNCTION) * self.like.itemsize / 4
-        if layout.recipe.layout == WIDE:
-            self.cost += 200
-
     @cached_property
-    def rows(self) -> Rows:
-        return self.layout.rows(self._matrix, np.arange(self.size))
-
-    def columns(self, ids: Array) -> Columns:
-        return (_Index if self.layout.recipe.layout == WIDE else _Panels)(self, ids)
-
-
-class _Panels(Columns):
-    def __init__(self, gram: Computed, ids: Array) -> None:
-        super().__init__(gram, ids)
-        self._recipe, self._rows = gram.layout.recipe, gram.rows
-        sparse = self._recipe.layout == SPARSE
-        self._points = pack_entries(gram.rows, ids, False) if sparse else pack_panels(gram.rows, ids)
+    def _points(self) -> Points:
+        layout = self.gram.recipe.layout
+        if layout in (SPARSE, WIDE):
+            return pack_entries(self.gram.rows, self.ids, layout == WIDE)
+        return pack_points(layout, self.gram.rows, self.ids)
 
     def fill(self, sources: Array, out: Array, places: Array) -> None:
-        task = partial(fill, self._recipe, self._rows, sources, self._points, out, places)
-        threads.split(task, self.panels, sources.size * self.ids.size * self.gram.cost, self.gram.threads)
+        """out[places[i] + j] = K(sources[i], ids[j]). Padding up to a whole panel is written too."""
+        gram = self.gram
+        loop, count = (fill_wide, sources.size) if gram.recipe.layout == WIDE else (fill, self.panels)
+        task = partial(loop, gram.recipe, gram.rows, sources, self._points, out, places)
+        threads.split(task, count, sources.size * self.ids.size * gram.cost, gram.threads)
 
     def accumulate(self, sources: Array, weights: Array, out: Array) -> None:
-        weights = weights.astype(self.gram.like.dtype, copy=False)
-        task = partial(accumulate, self._recipe, self._rows, sources, weights, self._points, out)
-        threads.split(task, self.panels, sources.size * self.ids.size * self.gram.cost, self.gram.threads)
+        """out[j] += the sum of weights[i] * K(sources[i], ids[j]). An inverted index needs `Cached` for it."""
+        gram, weights = self.gram, weights.astype(self.gram.like.dtype, copy=False)
+        task = partial(accumulate, gram.recipe, gram.rows, sources, weights, self._points, out)
+        threads.split(task, self.panels, sources.size * self.ids.size * gram.cost, gram.threads)
 
-
-class _Index(Columns):
-    def __init__(self, gram: Computed, ids: Array) -> None:
-        super().__init__(gram, ids)
-        self._recipe, self._rows, self._points = (
-            gram.layout.recipe,
-            gram.rows,
-            pack_entries(gram.rows, ids, True),
-        )
-
-    def fill(self, sources: Array, out: Array, places: Array) -> None:
-        task = partial(fill_wide, self._recipe, self._rows, sources, self._points, out, places)
-        threads.split(task, sources.size, sources.size * self.ids.size * self.gram.cost, self.gram.threads)
-
-
-class Precomputed(Gram):
-    """Kernel values that the user gave."""
-
-    def __init__(self, matrix: Matrix, threads: int) -> None:
-        values = matrix.to_array()
-        if not np.array_equal(values, values.T):
-            values = (values + values.T) / 2  # the objective sees only the symmetric part
-        self.values = read_only(values.reshape(-1))
-        self.size, self.like, self.cost, self.threads = matrix.height, FLOAT64, np.inf, threads
-        self.largest_value = float(max(values.max(), -values.min()))
-        self.error = FLOAT64_ROUNDING * self.largest_value
-
-    def columns(self, ids: Array) -> Columns:
-        return _Given(self, ids)
-
-
-class _Given(Columns):
-    gram: Precomputed
-
-    def fill(self, sources: Array, out: Array, places: Array) -> None:
-        gather(self.gram.values, sources * self.gram.size, self.ids, out, places)
-
-
-@compiled
-def gather(values: Array, begins: Array, columns: Array, out: Array, places: Array) -> None:
-    """out[places[i] + j] = values[begins[i] + columns[j]]."""
-    for i in range(begins.size):
-        row, line = values[begins[i] :], out[places[i] :]
-        for j in range(columns.size):
-            line[j] = row[np.uint64(columns[j])]
+    def block(self, positions: Array) -> Block:
+        """K among the columns at `positions`."""
+        return lazy_block(self.gram.recipe, self.gram.rows, self.ids[positions], True)

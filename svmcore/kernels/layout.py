@@ -24,7 +24,7 @@ class Layout(NamedTuple):
     """An empty array of the working precision."""
 
     def rows(self, matrix: Matrix, ids: Array) -> Rows:
-        return prepare(matrix, ids, self.recipe.layout, self.centre, self.like)  # type: ignore[no-any-return]
+        return prepare(matrix, ids, self.recipe.layout, self.centre, self.like)
 
 
 class Survey:

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from svmcore.jit import compiled, inner
-from svmcore.kernels.function import PANEL, SPARSE
-from svmcore.matrix import Array, Matrix, column_of, extent
+from svmcore.kernels.function import PANEL, SPARSE, STORED
+from svmcore.matrix import Array, Matrix, column_of, extent, read_only
 from svmcore.simd import frozen, item
 
 
@@ -63,7 +63,12 @@ def prepare(matrix: Matrix, ids: Array, layout: int, centre: Array, like: Array)
         )
         _fill_dense(matrix, ids, centre, rows)
     _fill_norms(rows)
-    return rows
+    return Rows(frozen(rows.values), rows.columns, rows.starts, norms, width)
+
+
+def stored_rows(values: Array, diagonal: Array) -> Rows:
+    none = np.empty(0, np.int32), np.empty(0, np.int64)
+    return Rows(read_only(values.reshape(-1)), *none, diagonal.copy(), values.shape[1])
 
 
 @inner
@@ -112,18 +117,21 @@ def _norms(rows: Rows, ids: Array) -> Array:
 
 
 @compiled
-def pack_panels(rows: Rows, ids: Array) -> Points:
+def pack_points(layout: int, rows: Rows, ids: Array) -> Points:
+    """Dense panels or, where values are stored, just the points' numbers as `owners`."""
     norms = _norms(rows, ids)
-    values = aligned(norms.size * rows.width, norms)
+    values = aligned(0 if layout == STORED else norms.size * rows.width, norms)
+    owners = np.empty(norms.size if layout == STORED else 0, np.int32)
+    for point in range(owners.size):
+        owners[point] = ids[min(point, ids.size - 1)]
     for index in range(0 if rows.starts.size else max(0, values.size - PANEL * rows.width), values.size):
         values[index] = 0.0
-    for point in range(ids.size):
+    for point in range(0 if layout == STORED else ids.size):
         out = values[point // PANEL * PANEL * rows.width + point % PANEL :]
         begin, end = extent(rows, ids[point])
         for entry in range(begin, end):
             out[np.uint64(column_of(rows, entry, begin) * PANEL)] = item(rows.values, entry)
-    none = frozen(np.empty(0, np.int32))
-    return Points(frozen(values), norms, none, none, frozen(np.empty(0, np.int64)))
+    return Points(frozen(values), norms, frozen(owners[:0]), frozen(owners), frozen(np.empty(0, np.int64)))
 
 
 @compiled

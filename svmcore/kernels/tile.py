@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from svmcore.jit import compiled, inlined, inner
-from svmcore.kernels.function import DISTANCE, PANEL, SPARSE, Recipe, apply_function
+from svmcore.kernels.function import DISTANCE, PANEL, SPARSE, STORED, Recipe, apply_function
 from svmcore.kernels.packing import Points, Rows, aligned
 from svmcore.matrix import Array, column_of, extent
 from svmcore.simd import filled, fma, frozen, item, lanes, load_line, load_strip, store, widen
@@ -78,12 +78,16 @@ def tile(
     panel = frozen(scratch) if points.starts.size else points.values[number * rows.width * PANEL :]
     done = 0
     while done < ids.size:
-        count = BLOCK if recipe.layout != SPARSE and done + BLOCK <= ids.size else 1
+        count = BLOCK if recipe.layout < SPARSE and done + BLOCK <= ids.size else 1
         # Each call has a constant first argument, and so compiles to a loop with no branch in it.
         if count == BLOCK and recipe.layout == DISTANCE:
             _six_rows(True, rows, ids[done:], panel, out, places[done:], at)
         elif count == BLOCK:
             _six_rows(False, rows, ids[done:], panel, out, places[done:], at)
+        elif recipe.layout == STORED:
+            line, place = item(ids, done) * rows.width, np.uint64(item(places, done) + at)
+            for j in range(np.uint64(PANEL)):
+                out[place + j] = item(rows.values, line + item(points.owners, number * PANEL + np.int64(j)))
         elif recipe.layout == DISTANCE:
             _one_row(True, rows, item(ids, done), panel, out, item(places, done) + at)
         else:

@@ -8,7 +8,7 @@ import numpy as np
 from svmcore.kernels.function import PANEL, WIDE, Kernel, Recipe
 from svmcore.kernels.gram import COST_OF_FUNCTION
 from svmcore.kernels.layout import Layout, Survey
-from svmcore.kernels.packing import Points, Rows, pack_entries, pack_panels
+from svmcore.kernels.packing import Points, Rows, pack_entries, pack_points
 from svmcore.kernels.tile import fill
 from svmcore.kernels.wide import fill_wide
 from svmcore.matrix import Array, Matrix, as_matrix
@@ -25,7 +25,8 @@ def kernel_values(kernel: Kernel, X: Any, Z: Any, threads: int | None = None) ->
 
 def pack(layout: Layout, matrix: Matrix, ids: Array) -> Points:
     rows, order = layout.rows(matrix, ids), np.arange(ids.size)
-    return pack_entries(rows, order, True) if layout.recipe.layout == WIDE else pack_panels(rows, order)  # type: ignore[no-any-return]
+    kind = layout.recipe.layout
+    return pack_entries(rows, order, True) if kind == WIDE else pack_points(kind, rows, order)
 
 
 def values_against(recipe: Recipe, rows: Rows, points: Points, threads: int | None) -> Array:

@@ -5,9 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from svmcore.jit import compiled
 from svmcore.matrix import Array
 from svmcore.solver.problem import Problem, Solution, Stop
 from svmcore.solver.working_set import extremes
+
+MEASURES = 10
+GAP, PULL, NORM, PENALTY, DRIFT, WORST, FREE, INSIDE, BEYOND, SQUARES = range(MEASURES)
 
 
 class Certificate(NamedTuple):
@@ -28,46 +32,79 @@ class Certificate(NamedTuple):
     precision: str
 
 
-def levels(problem: Problem, solution: Solution) -> tuple[Array, float]:
-    """Each group's multiplier, and the KKT gap.
+@compiled
+def measure(
+    linear: Array,
+    gradient: Array,
+    beta: Array,
+    lower: Array,
+    upper: Array,
+    groups: Array,
+    level: Array,
+    out: Array,
+) -> None:
+    """Fill in each group's level, its multiplier, and the sums that a certificate is made of.
 
-    A level is the mean gradient of the free variables or, with none, the middle of the interval that is allowed.
+    A level is the mean gradient of the free variables or, with none, the middle of the interval that is
+    allowed. A gradient's distance from the level, on the wrong side, is that variable's slack.
     """
-    tops, bottoms = np.empty((2, problem.groups.size - 1))
-    gap = extremes(
-        solution.gradient, solution.beta, problem.lower, problem.upper, problem.groups, tops, bottoms
+    tops, bottoms = np.empty(level.size, np.float64), np.empty(level.size, np.float64)
+    out[GAP] = extremes(gradient, beta, lower, upper, groups, tops, bottoms)
+    pull = norm = penalty = drift = worst = squares = 0.0
+    frees = inside = beyond = 0
+    for group in range(level.size):
+        total, count, top, bottom = 0.0, 0, tops[group], bottoms[group]
+        for t in range(np.uint64(groups[group]), np.uint64(groups[group + 1])):
+            free = (lower[t] < beta[t]) & (beta[t] < upper[t])
+            total, count = total + free * gradient[t], count + free
+        if count:
+            level[group] = total / count
+        elif abs(top) < np.inf and abs(bottom) < np.inf:
+            level[group] = (top + bottom) / 2
+        else:
+            level[group] = top if abs(top) < np.inf else bottom if abs(bottom) < np.inf else 0.0
+        frees += count
+        for t in range(np.uint64(groups[group]), np.uint64(groups[group + 1])):
+            residual, b = gradient[t] - level[group], beta[t]
+            if (pressed := upper[t] if residual > 0 else lower[t]) != 0 and residual != 0:
+                penalty, worst = penalty + pressed * residual, max(worst, abs(residual))
+            if b != 0:
+                pull, norm = pull + b * linear[t], norm + b * (linear[t] - gradient[t])
+                drift, squares = drift + b * residual, squares + b * b
+                if b == lower[t] or b == upper[t]:
+                    inside, beyond = inside + (abs(residual) <= 1), beyond + (abs(residual) > 1)
+    out[PULL], out[NORM], out[PENALTY], out[DRIFT], out[WORST] = pull, norm, penalty, drift, worst
+    out[FREE], out[INSIDE], out[BEYOND], out[SQUARES] = frees, inside, beyond, squares
+
+
+def measured(problem: Problem, solution: Solution) -> tuple[Array, list[float]]:
+    level, out = np.empty(problem.groups.size - 1), np.empty(MEASURES)
+    measure(
+        problem.linear,
+        solution.gradient,
+        solution.beta,
+        problem.lower,
+        problem.upper,
+        problem.groups,
+        level,
+        out,
     )
-    free = (problem.lower < solution.beta) & (solution.beta < problem.upper)
-    found = []
-    for span, *ends in zip(problem.spans(), tops.tolist(), bottoms.tolist(), strict=True):
-        gradients = solution.gradient[span][free[span]]
-        ends = [end for end in ends if abs(end) < np.inf]
-        found.append(gradients.sum() / gradients.size if gradients.size else sum(ends) / max(1, len(ends)))
-    return np.array(found), gap
+    return level, out.tolist()
 
 
-def certify(problem: Problem, solution: Solution, C: float, classifies: bool) -> Certificate:
-    """Everything follows from the gradient: its distance from the level, on the wrong side, is the slack."""
-    level, gap = levels(problem, solution)
-    beta = solution.beta
-    residual = solution.gradient - np.repeat(level, np.diff(problem.groups))
-    norm = float((beta * (problem.linear - solution.gradient)).sum())
-    dual = float((beta * problem.linear).sum()) - norm / 2
-    pressed = np.where(residual > 0, problem.upper, problem.lower)
-    if C < np.inf:
-        penalty = float((pressed * residual).sum())
-        primal = dual + penalty - float((beta * residual).sum())
+def certify(
+    sums: list[float], stop: Stop, iterations: int, in_float64: bool, C: float, classifies: bool
+) -> Certificate:
+    norm = sums[NORM]
+    dual = sums[PULL] - norm / 2
+    if np.inf > C:
+        loss, primal = sums[PENALTY] / C, dual + sums[PENALTY] - sums[DRIFT]
     else:  # no slack is allowed, so the primal point is g scaled until the worst row meets its margin
-        slack = abs(residual[pressed != 0]).max(initial=0.0) if classifies else 0.0
-        penalty, primal = 0.0, norm / 2 / max(1 - slack, 1e-6) ** 2
-    bounded = (beta != 0) & ((beta == problem.upper) | (beta == problem.lower))
-    at_bound = int(np.count_nonzero(bounded))
-    wrong = int(np.count_nonzero(abs(residual[bounded]) > 1)) if classifies else 0
-    counts = int(np.count_nonzero(beta)) - at_bound, at_bound - wrong, wrong
-    precision = "float64" if solution.in_float64 else "float32"
-    return Certificate(
-        solution.stop, solution.iterations, gap, primal, dual, norm, penalty / C, *counts, precision
-    )
+        loss, primal = 0.0, norm / 2 / max(1 - sums[WORST] * classifies, 1e-6) ** 2
+    wrong = int(sums[BEYOND]) * classifies
+    counts = int(sums[FREE]), int(sums[INSIDE] + sums[BEYOND]) - wrong, wrong
+    precision = "float64" if in_float64 else "float32"
+    return Certificate(stop, iterations, sums[GAP], primal, dual, norm, loss, *counts, precision)
 
 
 def summarise(certificates: Sequence[Certificate], convex: bool) -> dict[str, Any]:

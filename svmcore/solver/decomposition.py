@@ -12,11 +12,28 @@ import numpy as np
 from svmcore import progress
 from svmcore.matrix import Array
 from svmcore.solver.problem import Budget, Problem, Solution, Stop
-from svmcore.solver.smo import optimise_block
+from svmcore.solver.smo import LARGEST_WHOLE, WHOLE_GOAL, optimise_block, subtract_rows
 from svmcore.solver.view import View
 from svmcore.solver.working_set import extremes, select, undecided
 
-P = dict(q=0, qs=3.0, inner=0.1, shrink=0.7, margin=0.0, every=2, ski=4.0, lim=10)
+P = dict(
+    q=0,
+    qs=3.0,
+    inner=0.1,
+    shrink=0.7,
+    margin=0.0,
+    every=2,
+    ski=16.0,
+    lim=10,
+    whole=LARGEST_WHOLE,
+    wl=2,
+    frac=0.2,
+    theta=0.3,
+    cq=256,
+    qmin=512,
+    qmax=1024,
+    big=4,
+)
 STATS = dict(rounds=0, evals=0, unshrink=0, block=0)
 
 
@@ -29,54 +46,76 @@ class _ActiveSet:
         self.gradient, self.beta = state[:2]
         self.tops, self.bottoms = np.empty((2, groups.size - 1))
         self.working_set = rows[:0]
-        self.block_size = P["q"] or min(1024, max(128, 64 * round(P["qs"] * math.sqrt(rows.size) / 64)))
+        q = P["q"] or min(P["qmax"], max(P["qmin"], 64 * round(P["qs"] * math.sqrt(rows.size) / 64)))
+        self.block_size = P["cq"] if kernel.is_costly else P["whole"] if rows.size <= P["whole"] else q
 
     def gap(self) -> float:
-        return extremes(*self.state, self.groups, self.tops, self.bottoms)  # type: ignore[no-any-return]
+        return extremes(*self.state, self.groups, self.tops, self.bottoms)
 
-    def solve(self, allowance: float) -> None:
-        """Optimise until the gap closes, or until `allowance` kernel values have been spent."""
+    def solve(self, goal: float, allowance: float) -> None:
+        """Optimise until the gap is under `goal`, or until `allowance` kernel values have been spent."""
         run, rounds, deadline = self.run, 0, self.run.spent + allowance
-        while (gap := self.gap()) >= run.tol and not run.stop and (run.spent < deadline or not rounds):
+        while (gap := self.gap()) >= goal and not run.stop and (run.spent < deadline or not rounds):
             run.report(gap)
             rounds += 1
-            if rounds % P["every"] == 0 and (keep := self._worth_keeping()) is not None:
-                self._solve_part(keep)
+            if rounds % P["every"] or not self._may_shrink():
+                self._improve_block(gap, goal)
+            elif (keep := self._undecided()) is not None:
+                self._solve_part(keep, goal)
+            elif (keep := self._most_violating()) is not None:
+                self._solve_part(keep, max(goal, P["theta"] * gap))
             else:
-                self._improve_block(gap)
+                self._improve_block(gap, goal)
 
-    def _improve_block(self, gap: float) -> None:
-        run = self.run
-        self.working_set, groups = select(*self.state, self.groups, self.working_set, self.block_size)
-        whole = self.rows.size <= self.block_size
-        goal = max(0.9 * run.tol, gap * (1e-4 if whole else P["inner"]))
-        limit = min(run.iterations_left, 200_000 if whole else P["lim"] * self.block_size)
-        block = self.kernel.block(self.working_set)
-        moved, changes, iterations = optimise_block(
-            block, self.working_set, groups, *self.state, self.tops, gap, goal, limit
+    def _improve_block(self, gap: float, goal: float) -> None:
+        run, size = self.run, self.rows.size
+        chosen, groups = select(*self.state, self.groups, self.working_set, self.block_size)
+        whole = size <= self.block_size
+        goal = max(0.9 * goal, gap * (WHOLE_GOAL if whole else P["inner"]))
+        limit = (
+            (P["wl"] * size + 500 if self._may_shrink() else 10**8 // (size + 300))
+            if whole
+            else P["lim"] * self.block_size
         )
-        self.kernel.subtract(self.rows[moved], changes, self.gradient)
-        STATS["evals"] += moved.size * self.rows.size
+        block = self.kernel.block(chosen)
+        changes, iterations = optimise_block(
+            block, chosen, groups, *self.state, self.tops, gap, goal, min(limit, run.iterations_left)
+        )
+        moved = np.flatnonzero(changes)
+        if whole:
+            subtract_rows(block, chosen, changes, self.gradient)
+        else:
+            self.kernel.subtract(self.rows[chosen[moved]], changes[moved], self.gradient)
+            STATS["evals"] += moved.size * size
         STATS["rounds"] += 1
-        STATS["block"] += block.size
-        run.spent += moved.size * self.rows.size + block.size + iterations * self.working_set.size
+        STATS["block"] += moved.size * chosen.size
+        self.working_set = chosen
+        run.spent += moved.size * (size + chosen.size) + iterations * chosen.size / 3
         run.iterations_left -= iterations
-        if not moved.size:
-            run.stop = "rounding"
-        elif run.iterations_left <= 0:
+        if run.iterations_left <= 0:
             run.stop = "max_iter"
+        elif not moved.size:
+            run.stop = "rounding"
 
-    def _worth_keeping(self) -> Array | None:
-        if (
-            not self.run.shrinking
-            or self.rows.size <= self.block_size
-            or not self.kernel.columns.worth_shrinking
-        ):
-            return None
+    def _may_shrink(self) -> bool:
+        return self.run.shrinking and self.rows.size > 128 and self.kernel.columns.worth_shrinking
+
+    def _undecided(self) -> Array | None:
         keep = undecided(*self.state, self.groups, self.tops, self.bottoms, P["margin"])
         return keep if np.count_nonzero(keep) < P["shrink"] * keep.size else None
 
-    def _solve_part(self, keep: Array) -> None:
+    def _most_violating(self) -> Array | None:
+        _, beta, lower, upper = self.state
+        free = np.flatnonzero((lower < beta) & (beta < upper))
+        size = int(max(P["frac"] * beta.size, 2 * free.size, P["whole"]))
+        if size * P["big"] > beta.size * 2:
+            return None
+        chosen, _ = select(*self.state, self.groups, free, size)
+        keep = np.zeros(beta.size, bool)
+        keep[chosen[chosen >= 0]] = True
+        return keep
+
+    def _solve_part(self, keep: Array, goal: float) -> None:
         kept, aside = np.flatnonzero(keep), np.flatnonzero(~keep)
         self.kernel.drop_cache()
         state = (array[kept] for array in self.state)
@@ -85,7 +124,7 @@ class _ActiveSet:
             kept, self.working_set[keep[self.working_set] & (self.working_set >= 0)]
         )
         # A wrong guess of what to set aside must not cost much more than checking it does.
-        part.solve(P["ski"] * aside.size * max(np.count_nonzero(part.beta), self.block_size))
+        part.solve(goal, P["ski"] * aside.size * max(np.count_nonzero(part.beta), self.block_size))
         moved = np.flatnonzero(part.beta != self.beta[kept])
         gradient = self.gradient[aside]
         changes = part.beta[moved] - self.beta[kept[moved]]
@@ -123,6 +162,6 @@ def decompose(
     changes = beta - known.beta if known else beta
     if (moved := np.flatnonzero(changes)).size:
         active.kernel.subtract(problem.rows[moved], changes[moved], gradient)
-    active.solve(np.inf)
+    active.solve(run.tol, np.inf)
     stop = run.stop if run.stop and active.gap() >= run.tol else "converged"
     return Solution(active.beta, gradient, budget.iterations - run.iterations_left, stop, kernel.in_float64)

@@ -1,11 +1,11 @@
 """Solving in float32 where that gives the float64 answer, and in float64 where it does not."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmcore.kernels.gram import Computed
+from svmcore.kernels.gram import Gram
 from svmcore.matrix import Array
 from svmcore.solver.decomposition import decompose
 from svmcore.solver.problem import Budget, Problem, Solution
@@ -36,16 +36,19 @@ def solve(
         view = views.fast
     if known and view.in_float64 and not known.in_float64:
         known = None
-    spent, instalment, tolerable = 0, 200_000 + 50 * start.size, _SHARE_OF_TOL * budget.tol
+    spent, instalment = 0, 200_000 + 50 * start.size
     while True:
         allowed = min(instalment, budget.iterations - spent)
         known = decompose(problem, view, budget._replace(iterations=allowed), start, known)
         start, spent, instalment = known.beta, spent + known.iterations, 4 * instalment
-        noise = view.gram.error * float(np.sqrt(np.square(start).sum()))
+        length = float(np.sqrt(np.square(start).sum()))
         if view.in_float64:
-            if not noise <= max(budget.tol, 1e-2 * max(1.0, abs(problem.linear).max())):
+            if not view.gram.error * length <= max(budget.tol, 1e-2 * max(1.0, abs(problem.linear).max())):
                 return replace(known, iterations=spent, stop="unscaled")
-        elif known.stop == "rounding" or (noise > tolerable and _audit(problem, views, known) > tolerable):
+        elif known.stop == "rounding" or (
+            is_noisy(view.gram, length, budget.tol)
+            and _audit(problem, views, known) > _SHARE_OF_TOL * budget.tol
+        ):
             view.drop_cache()
             view, known = views.exact, None
             continue
@@ -53,9 +56,14 @@ def solve(
             return replace(known, iterations=spent)
 
 
+def is_noisy(gram: Gram, length: Any, tol: float) -> Any:
+    """Whether rounding may matter to the gradient at a beta of this length. The estimate errs on the high side."""
+    return np.logical_not(gram.error * length <= _SHARE_OF_TOL * tol)
+
+
 def _audit(problem: Problem, views: Views, solution: Solution) -> float:
     """The gradient's largest error, against float64, on a sample of the variables where it would matter."""
-    assert views.fast and isinstance(views.fast.gram, Computed)
+    assert views.fast
     support = np.flatnonzero(solution.beta)
     free = support[(problem.lower < solution.beta)[support] & (solution.beta < problem.upper)[support]]
     matter = free if free.size else support

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from svmcore.jit import compiled
 from svmcore.matrix import Array
 
 Stop = Literal["converged", "max_iter", "work_limit", "rounding", "unscaled", "no_margin"]
@@ -34,24 +35,27 @@ class Problem:
     """A feasible beta. It sets the groups' sums."""
     shares_rows: bool = False
 
-    def spans(self) -> list[slice]:
-        return [slice(*self.groups[group : group + 2]) for group in range(self.groups.size - 1)]
-
     def feasible_near(self, guess: Array) -> Array:
-        """`guess` brought into the bounds and onto the groups' sums, moving few variables off a bound."""
-        beta = np.clip(guess, self.lower, self.upper)
-        for span in self.spans():
-            part, missing = beta[span], self.start[span].sum() - beta[span].sum()
-            bounds = (self.upper if missing > 0 else self.lower)[span]
-            room = np.minimum(abs(bounds - part), abs(missing))
-            order = np.argsort((part == self.lower[span]) | (part == self.upper[span]), kind="stable")
-            order = order[np.argsort(part[order] == 0, kind="stable")]
-            steps = fill_in_order(room[order], abs(missing))
-            moved = np.clip(
-                part[order] + np.sign(missing) * steps, self.lower[span][order], self.upper[span][order]
-            )
-            part[order] = np.where(steps == abs(bounds - part)[order], bounds[order], moved)
+        beta = guess.copy()
+        for span in map(slice, self.groups[:-1], self.groups[1:]):
+            make_feasible(beta[span], self.lower[span], self.upper[span], self.start[span].sum())
         return beta
+
+
+@compiled
+def make_feasible(beta: Array, lower: Array, upper: Array, total: float) -> None:
+    """Bring `beta` into its bounds and onto its sum. Free variables give way first, and zeros last."""
+    missing, size = total, 0.0
+    for t in range(beta.size):
+        beta[t] = min(max(beta[t], lower[t]), upper[t])
+        missing, size = missing - beta[t], size + abs(beta[t])
+    for turn in range(3):
+        for t in range(beta.size):
+            if abs(missing) <= 1e-13 * size:  # what rounding leaves
+                return
+            if turn == 2 or (beta[t] != 0 and (turn == 1 or lower[t] < beta[t] < upper[t])):
+                moved = min(max(beta[t] + missing, lower[t]), upper[t])
+                missing, beta[t] = missing - (moved - beta[t]), moved
 
 
 def fill_in_order(room: Array, amount: float) -> Array:

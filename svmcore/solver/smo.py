@@ -7,10 +7,12 @@ information for training support vector machines", JMLR 6, 2005. Names follow th
 import numpy as np
 
 from svmcore.jit import compiled, inlined
+from svmcore.kernels.block import ABSENT, Block, compute_row
 from svmcore.kernels.packing import aligned
 from svmcore.matrix import Array
 from svmcore.simd import (
     LANES,
+    TAG_LIMIT,
     filled,
     fma,
     frozen,
@@ -20,9 +22,14 @@ from svmcore.simd import (
     position_of_highest,
     store,
     tagged,
+    widen,
 )
 from svmcore.solver.working_set import PADDING
 
+LARGEST_WHOLE = TAG_LIMIT - 2 * LANES
+"""The most variables in a block, less the padding of two groups."""
+WHOLE_GOAL = 1e-4
+"""The share of its gap that a block can get down to before the gradient has to be measured anew."""
 _BARRED = 1e30
 _FARTHEST = 1e6  # in gaps; keeps squares finite in float32
 
@@ -37,7 +44,7 @@ def _descend_and_pick_i(
         updated = fma(step, load(K_j, t) - load(K_i, t), load(g, t))
         store(g, t, updated)
         best = maximum(tagged(updated - load(not_up, t), t), best)
-    return position_of_highest(best)  # type: ignore[no-any-return]
+    return position_of_highest(best)
 
 
 @inlined
@@ -55,16 +62,15 @@ def _pick_j(
 
 @compiled
 def optimise_block(
-    K: Array, chosen: Array, groups: Array, gradient: Array, beta: Array, lower: Array, upper: Array,
+    block: Block, chosen: Array, groups: Array, gradient: Array, beta: Array, lower: Array, upper: Array,
     tops: Array, gap: float, goal: float, limit: int,
-) -> tuple[Array, Array, int]:  # fmt: skip
+) -> tuple[Array, int]:  # fmt: skip
     """Move the `chosen` entries of `beta` until their gap is under `goal`, in at most `limit` iterations.
 
-    Returns the variables that moved, by how much, and the iterations. `gradient` is left to the caller: the
+    Returns the change of each, and the iterations. `gradient` is left to the caller: the
     copy that steers the steps is in K's precision, measured from the group's top in units of `gap`.
     """
-    size = chosen.size
-    stride = K.size // size
+    size, K, places = chosen.size, block.values, block.places
     work = aligned(4 * size, frozen(K))
     g, not_up, not_low, diagonal = work[:size], work[size:], work[2 * size :], work[3 * size :]
     before, largest = np.empty(size, np.float64), 0.0
@@ -75,14 +81,14 @@ def optimise_block(
             g[t] = min(max((gradient[v] - top) / gap, -_FARTHEST), _FARTHEST)
             not_up[t] = 0.0 if v != PADDING and beta[v] < upper[v] else _BARRED
             not_low[t] = 0.0 if v != PADDING and beta[v] > lower[v] else _BARRED
-            diagonal[t] = K[t * stride + t] / 2
-            before[t], largest = beta[v], max(largest, abs(K[t * stride + t]))
+            diagonal[t] = block.diagonal[t] / 2
+            before[t], largest = beta[v], max(largest, abs(block.diagonal[t]))
     tau = (1e-7 if K.itemsize == 4 else 1e-16) * (largest if largest > 0 else 1.0)
 
     i = j = iterations = 0
     step = 0.0
     while iterations < limit:
-        K_i, K_j = K[i * stride :], K[j * stride :]
+        K_i, K_j = (K[places[i] :], K[places[j] :]) if iterations else (diagonal, diagonal)
         best_gain = widest = 0.0
         for group in range(groups.size - 1):
             first, last = groups[group], groups[group + 1]
@@ -91,14 +97,18 @@ def optimise_block(
             up = _descend_and_pick_i(g, not_up, K_i, K_j, step / gap, first, last)
             if not_up[up]:
                 continue
-            low, spread = _pick_j(g, not_low, K[up * stride :], diagonal, up, tau, first, last)
+            if places[up] == ABSENT:
+                compute_row(block, up)
+            low, spread = _pick_j(g, not_low, K[places[up] :], diagonal, up, tau, first, last)
             b = np.float64(g[up]) - g[low]
-            a = max(np.float64(diagonal[up]) + diagonal[low] - K[up * stride + low], tau)
+            a = max(np.float64(diagonal[up]) + diagonal[low] - K[places[up] + low], tau)
             widest = max(widest, spread)
             if spread > 0 and first <= low and not not_low[low] and b > 0 and b * b / a > best_gain:
                 i, j, best_gain, unclipped = up, low, b * b / a, gap * b / (2 * a)
         if widest * gap < goal or best_gain == 0:
             break
+        if places[j] == ABSENT:
+            compute_row(block, j)
         u, v = chosen[i], chosen[j]
         room_up, room_down = upper[u] - beta[u], beta[v] - lower[v]
         step = min(unclipped, room_up, room_down)
@@ -109,9 +119,28 @@ def optimise_block(
         not_up[j], not_low[j] = 0.0, (_BARRED if beta[v] == lower[v] else 0.0)
         iterations += 1
 
-    moved, changes, count = np.empty(size, np.int64), np.empty(size, np.float64), 0
+    changes = before
     for t in range(size):
-        if chosen[t] != PADDING and beta[chosen[t]] != before[t]:
-            moved[count], changes[count] = chosen[t], beta[chosen[t]] - before[t]
-            count += 1
-    return moved[:count], changes[:count], iterations
+        changes[t] = beta[chosen[t]] - before[t] if chosen[t] != PADDING else 0.0
+    return changes, iterations
+
+
+@compiled
+def subtract_rows(block: Block, chosen: Array, changes: Array, gradient: Array) -> None:
+    """Update the `chosen` entries of `gradient` for the `changes` of their own beta."""
+    sums = np.empty(chosen.size, np.float64)
+    for t in range(sums.size):
+        sums[t] = 0.0
+    for source in range(sums.size):
+        if changes[source] != 0:
+            if block.places[source] == ABSENT:
+                compute_row(block, source)
+            for t in range(0, sums.size, LANES):
+                store(
+                    sums,
+                    t,
+                    fma(changes[source], widen(load(block.values, block.places[source] + t)), load(sums, t)),
+                )
+    for t in range(sums.size):
+        if chosen[t] != PADDING:
+            gradient[chosen[t]] -= sums[t]

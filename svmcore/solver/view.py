@@ -4,7 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from svmcore.kernels.cache import Cached, open_columns
+from svmcore.kernels.block import Block
+from svmcore.kernels.cache import Cached, is_costly
 from svmcore.kernels.gram import Columns, Gram
 from svmcore.matrix import Array
 
@@ -15,21 +16,28 @@ class View:
     def __init__(self, gram: Gram, rows: Array, shared: bool, cache_bytes: float) -> None:
         self.gram, self.rows, self._cache_bytes = gram, rows, cache_bytes
         self._distinct, self._slots = np.unique(rows, return_inverse=True) if shared else (rows, None)
-        self.in_float64 = gram.like.itemsize == 8
+        self.in_float64, self.is_costly = gram.like.itemsize == 8, is_costly(gram)
+        self._whole: Block | None = None
 
     @cached_property
     def columns(self) -> Columns:
-        return open_columns(self.gram, self._distinct, self._cache_bytes)
+        gram, ids = self.gram, self._distinct
+        return Cached(gram, ids, self._cache_bytes) if self.is_costly else Columns(gram, ids)
 
     def part(self, variables: Array) -> "View":
         return View(self.gram, self.rows[variables], self._slots is not None, self._cache_bytes)
 
     def drop_cache(self) -> None:
-        if isinstance(self.columns, Cached):
-            del self.columns
+        if self.is_costly:
+            vars(self).pop("columns", None)
 
-    def block(self, variables: Array) -> Array:
-        return self.columns.block(variables if self._slots is None else self._slots[variables])
+    def block(self, variables: Array) -> Block:
+        if self._whole:
+            return self._whole
+        block = self.columns.block(variables if self._slots is None else self._slots[variables])
+        if np.count_nonzero(variables >= 0) == self.rows.size:
+            self._whole = block
+        return block
 
     def subtract(self, sources: Array, changes: Array, gradient: Array) -> None:
         """Update these variables' `gradient` for `changes` of beta on the rows `sources`."""

@@ -4,14 +4,12 @@ import math
 
 import numpy as np
 
-from svmcore import progress
-from svmcore.formulations import Formulation, Outcome
 from svmcore.jit import compiled, inner
 from svmcore.matrix import Array
-from svmcore.training import Examples, Program
+from svmcore.training.examples import Examples
 
 FOLDS = 5
-_FOLD_TOL = 0.1  # far finer than the scatter of the held-out values that the sigmoid is fitted to
+FOLD_TOL = 0.1  # far finer than the scatter of the held-out values that the sigmoid is fitted to
 _LEAST_SLOPE = 1e-3
 
 
@@ -27,29 +25,20 @@ class Calibration:
         held = np.bincount(fold * size + owners, examples.distinct.copy_weights, FOLDS * size).reshape(
             FOLDS, size
         )
-        self._kept = [np.delete(held, k, axis=0).sum(axis=0) for k in range(FOLDS)]
+        self.kept = [np.delete(held, k, axis=0).sum(axis=0) for k in range(FOLDS)]
         # Class weights move the boundary; they do not change how common a class is.
         self._held = held / class_weight[examples.targets]
-        self._examples, self._class_sizes = examples, np.bincount(labels)
-
-    def sigmoid(self, program: Program, formulation: Formulation, whole: Outcome) -> tuple[float, float]:
-        """The slope and the offset of the log odds of the pair's positive class. Folds start from `whole`."""
-        positive, negative = self._examples.pairs[program.pair]
-        sizes, rows = self._class_sizes[[positive, negative]], whole.problem.rows
-        values = np.tile(whole.values(), (FOLDS, 1))
+        self._examples, self._sizes = examples, np.bincount(labels)[examples.pairs]
         # Folds of a class with a handful of rows would teach the opposite of what the machine does.
-        for fold in range(FOLDS if sizes.min() >= FOLDS else 0):
-            problem = program.pose(formulation, self._kept[fold])
-            start = problem.feasible_near(whole.solution.beta)
-            with progress.stage(fold / FOLDS, (fold + 1) / FOLDS):
-                values[fold] = program.solve(formulation, problem, start, whole.solution, _FOLD_TOL).values()
+        self.has_folds = self._sizes.min(axis=1) >= FOLDS
+
+    def sigmoid(self, pair: int, rows: Array, values: Array) -> tuple[float, float]:
+        """The slope and the offset of the positive class's log odds, from each fold's `values` on the `rows`."""
+        (positives, negatives), weights = self._sizes[pair].tolist(), self._held[:, rows]
         # Platt's targets: a class of n rows is believed to (n + 1) / (n + 2).
-        targets = np.where(
-            self._examples.targets[rows] == positive, 1 - 1 / (sizes[0] + 2), 1 / (sizes[1] + 2)
-        )
-        weights = self._held[:, rows]
-        used = np.nonzero(weights)
-        return fit_sigmoid(values[used], targets[used[1]], weights[used] / weights.sum())  # type: ignore[no-any-return]
+        positive = self._examples.targets[rows] == self._examples.pairs[pair, 0]
+        targets, used = np.where(positive, 1 - 1 / (positives + 2), 1 / (negatives + 2)), np.nonzero(weights)
+        return fit_sigmoid(values[used], targets[used[1]], weights[used] / weights.sum())
 
 
 @inner

@@ -1,0 +1,69 @@
+"""The training rows that count, and the pairs of classes that they fall into."""
+
+from functools import cached_property
+
+import numpy as np
+
+from svmcore.matrix import Array, Matrix, as_matrix
+from svmcore.training.duplicates import keep_apart, merge_duplicates
+
+
+class Examples:
+    """The rows of positive weight, with equal ones merged. A classifier's `targets` are places in `classes`.
+
+    With a `given` kernel, `matrix` is the square of kernel values.
+    """
+
+    def __init__(
+        self, matrix: Matrix, targets: Array, weights: Array, classes: Array | None, given: bool
+    ) -> None:
+        self.source, self.classes = matrix, classes
+        self.distinct = keep_apart(weights) if given else merge_duplicates(matrix, targets, weights)
+        self.firsts = firsts = self.distinct.firsts
+        self.targets, self.weights = targets[firsts], self.distinct.merged_weights()
+        self.matrix = matrix if given else matrix.take(firsts)
+        if given and firsts.size < matrix.height:
+            self.matrix = as_matrix(matrix.to_array()[np.ix_(firsts, firsts)])
+        self.distances: Array | None = None
+        """Squared, in float32, if they are kept for several gammas."""
+
+    @cached_property
+    def pairs(self) -> Array:
+        """The positive and the negative class of each program."""
+        count = 2 if self.classes is None else len(self.classes)
+        return np.array([(1, 0)]) if count == 2 else np.transpose(np.triu_indices(count, 1))
+
+    @cached_property
+    def sizes(self) -> Array:
+        """The rows of each program."""
+        if self.classes is None:
+            return np.array([self.targets.size])
+        return np.bincount(self.targets)[self.pairs].sum(axis=1)
+
+    @cached_property
+    def _members(self) -> list[Array]:
+        return np.split(np.argsort(self.targets, kind="stable"), np.cumsum(np.bincount(self.targets))[:-1])
+
+    def rows_and_targets(self, pairs: slice) -> tuple[Array, Array]:
+        """Of some programs, one after the other. A classifier's targets are then +1 and -1."""
+        if self.classes is None:
+            return np.arange(self.targets.size), self.targets
+        members = [self._members[label] for label in self.pairs[pairs].ravel().tolist()]
+        return np.concatenate(members), np.repeat([1.0, -1.0] * (len(members) // 2), list(map(len, members)))
+
+    @cached_property
+    def pair_of_line(self) -> Array:
+        """For each line of coefficients and each class, the pair that the line holds for that class."""
+        count = 1 if self.classes is None else len(self.classes)
+        table = np.zeros((max(1, count - 1), count), np.int64)
+        if count > 2:
+            low, high = self.pairs.T
+            table[high - 1, low] = table[low, high] = np.arange(low.size)
+        return table
+
+    def lines(self, pairs: Array | int, rows: Array) -> Array:
+        """The line that holds each of these rows' coefficient for a pair."""
+        if len(self.pairs) == 1:
+            return np.zeros(rows.size, np.int64)
+        low, high = self.pairs[pairs].T
+        return np.where(self.targets[rows] == low, high - 1, low)
