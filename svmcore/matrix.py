@@ -53,6 +53,15 @@ def column_of(matrix: Matrix, entry: int, first_entry: int) -> int:
     return item(matrix.columns, entry) if matrix.starts.size else entry - first_entry
 
 
+@inlined
+def sum_of_squares(values: Array, begin: int, end: int, centre: float) -> float:
+    a = b = c = d = 0.0  # four chains of additions overlap
+    for entry in range(begin, end):
+        value = item(values, entry) - centre
+        a, b, c, d = b, c, d, a + value * value
+    return (a + b) + (c + d)
+
+
 def _wrap(X: Any) -> Matrix:
     if isinstance(X, np.ndarray):
         values = np.asarray(X, np.float64, order="C").reshape(-1)

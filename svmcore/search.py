@@ -1,7 +1,8 @@
 """Cross-validation over C and gamma, on folds that the caller has prepared.
 
 One task is one fold and one gamma. It walks up the Cs, each solve starting from the last one's alphas, its
-gradient and its kernel rows. Tasks run through joblib: on threads, or on a Dask cluster.
+gradient and its kernel rows. On wide rows a task takes all gammas, which share the distances.
+Tasks run through joblib: on threads, or on a Dask cluster.
 """
 
 import uuid
@@ -19,11 +20,13 @@ from sklearn.metrics import check_scoring
 
 from svmcore import progress
 from svmcore.errors import InputError
+from svmcore.kernels.layout import without_zeros
 from svmcore.kernels.width import scale_gamma
 from svmcore.matrix import Array, as_matrix
 
 _STEP = 4.0
 _MOST_WIDENINGS = 4
+_WIDE = 128
 
 _abandoned: set[str] = set()
 
@@ -94,7 +97,7 @@ def search(
                 continue
             grid, new = [surface.Cs, surface.gammas], values[place] * (_STEP if place else 1 / _STEP)
             with progress.stage(share, share := share + (1 - share) / 3):
-                added = scores_of(*(grid[:axis] + [[new]] + grid[axis + 1 :]))
+                added = scores_of(*((grid[0], [new]) if axis else ([new], grid[1])))
             grid[axis] = sorted([*values, new])
             scores = np.concatenate([surface.scores, added] if place else [added, surface.scores], axis)
             surface = Surface(grid[0], grid[1], scores)
@@ -114,12 +117,8 @@ def on_cluster(address: str) -> Iterator[None]:
 
 def _first_Cs(estimator: Any, fold: Fold) -> list[float]:
     unit = 1.0 if is_classifier(estimator) else _power_of_two(float(np.std(fold.y_train)))
-    return [
-        unit * _STEP**power
-        for power in range(
-            -3 if estimator.kernel == "linear" else -1, 1 if estimator.kernel == "linear" else 4
-        )
-    ]
+    powers = range(-3, 1) if estimator.kernel == "linear" else range(-1, 4)
+    return [unit * _STEP**power for power in powers]
 
 
 def _first_gammas(fold: Fold) -> list[float]:
@@ -136,28 +135,19 @@ def _given(**params: Any) -> dict[str, Any]:
     return {name: value for name, value in params.items() if value is not None}
 
 
-def _score_grid(
-    estimator: Any, folds: Sequence[Fold], Cs: list[Any], gammas: list[Any], scoring: Any
-) -> Array:
-    threads, places = estimator._settings().threads, list(product(range(len(gammas)), range(len(folds))))
-    plain = clone(estimator).set_params(
-        n_jobs=max(1, threads // len(places)), verbose=False, warm_start=False
-    )
+def _score_grid(estimator: Any, folds: Sequence[Fold], Cs: list[Any], gammas: list[Any], scoring: Any) -> Array:
+    together = len(gammas) if len(gammas) > 2 and _shares_distances(estimator, folds[0]) else 1
+    spans = [slice(first, first + together) for first in reversed(range(0, len(gammas), together))]
+    threads, places = estimator._settings().threads, list(product(spans, range(len(folds))))
+    plain = clone(estimator).set_params(n_jobs=-(-threads // len(places)), verbose=False, warm_start=False)
     scores, name = np.empty((len(Cs), len(gammas), len(folds))), uuid.uuid4().hex
-    tasks = (joblib.delayed(_score_path)(name, plain, folds[f], Cs, gammas[g], scoring) for g, f in places)
-    on_threads = isinstance(
-        joblib.parallel.get_active_backend(prefer="threads")[0], joblib.parallel.ThreadingBackend
-    )
-    parallel = joblib.Parallel(
-        threads if on_threads else -1,
-        prefer="threads",
-        return_as="generator",
-        pre_dispatch="all",
-        batch_size=1,
-    )
+    tasks = (joblib.delayed(_score_fold)(name, plain, folds[f], Cs, gammas[span], scoring) for span, f in places)
+    backend, _ = joblib.parallel.get_active_backend(prefer="threads")
+    hands = threads if getattr(backend, "uses_threads", False) else -1
+    parallel = joblib.Parallel(hands, prefer="threads", return_as="generator", pre_dispatch="all", batch_size=1)
     try:
-        for done, ((gamma, fold), path) in enumerate(zip(places, parallel(tasks), strict=True), 1):
-            scores[:, gamma, fold] = path
+        for done, ((span, fold), found) in enumerate(zip(places, parallel(tasks), strict=True), 1):
+            scores[:, span, fold] = found
             progress.report(done / len(places))
     except BaseException:
         _abandoned.add(name)  # joblib lets running threads run on
@@ -165,25 +155,29 @@ def _score_grid(
     return scores
 
 
-def _score_path(name: str, estimator: Any, fold: Fold, Cs: list[Any], gamma: Any, scoring: Any) -> Array:
+def _shares_distances(estimator: Any, fold: Fold) -> bool:
+    """Reading a distance beats computing it only on wide dense rows."""
+    wide = estimator.kernel == "rbf" and fold.X_train.shape[1] >= _WIDE
+    return wide and without_zeros(as_matrix(fold.X_train)).starts.size == 0
+
+
+def _score_fold(name: str, estimator: Any, fold: Fold, Cs: list[Any], gammas: list[Any], scoring: Any) -> Array:
     def stop_if_abandoned(_: progress.Progress) -> None:
         if name in _abandoned:
             raise CancelledError
 
-    model, scores = clone(estimator).set_params(**_given(gamma=gamma)), np.full(len(Cs), np.nan)
+    model, scores = clone(estimator), np.full((len(Cs), len(gammas)), np.nan)
     values = [model._formulation().C if C is None else float(C) for C in Cs]
-    order, scorer = np.argsort(values, kind="stable"), check_scoring(model, scoring)
-    if is_classifier(model) and scoring in (None, "accuracy"):
-        scorer = _accuracy
+    accuracy = is_classifier(model) and scoring in (None, "accuracy")
+    scorer, weight = _accuracy if accuracy else check_scoring(model, scoring), _given(sample_weight=fold.test_weight)
+    examples = model._read_examples(fold.X_train, fold.y_train, fold.sample_weight)
+    examples.distances = {} if len(gammas) > 1 else None
     with progress.reporting(stop_if_abandoned), config_context(skip_parameter_validation=True):
-        fits = model._fit_along(
-            sorted(values), model._read_examples(fold.X_train, fold.y_train, fold.sample_weight)
-        )
-        for place, converged in zip(order, fits, strict=True):
-            if converged:
-                scores[place] = scorer(
-                    model, fold.X_test, fold.y_test, **_given(sample_weight=fold.test_weight)
-                )
+        for column, gamma in enumerate(gammas):
+            fits = model.set_params(**_given(gamma=gamma))._fit_along(sorted(values), examples)
+            for row, converged in zip(np.argsort(values, kind="stable"), fits, strict=True):
+                if converged:
+                    scores[row, column] = scorer(model, fold.X_test, fold.y_test, **weight)
     return scores
 
 

@@ -15,7 +15,7 @@ from svmcore.matrix import as_matrix
 def warm_up(training: bool = False) -> None:
     """For answering, and with `training` for fitting too. It starts no thread, so a fork may follow."""
     rng = np.random.default_rng(0)
-    dense = rng.normal(size=(1200, 120))
+    dense = rng.normal(size=(2100, 100))
     shapes = dense[:, :8], dense * (rng.random(dense.shape) < 0.1)
     with _one_process_at_a_time():
         for X in shapes:
@@ -38,7 +38,7 @@ def _answer(kernel: Kernel, vectors: np.ndarray) -> None:
 def _train(*shapes: np.ndarray) -> None:
     from svmcore import SVC
 
-    for X in shapes:
+    for X in (*shapes, shapes[1][:1100]):
         for precision in ("auto", "float64"):
             SVC(probability=True, precision=precision, tol=0.1, n_jobs=1).fit(X, X.sum(axis=1) > 0)
 

@@ -3,6 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -13,7 +14,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.validation import _check_sample_weight, _num_samples, check_is_fitted, validate_data
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from svmcore import progress
 from svmcore.errors import InputError
@@ -80,6 +81,11 @@ class BaseSVM(BaseEstimator, ABC):
         names = cls._get_param_names()
         cls._parameter_constraints = {name: CONSTRAINTS[name] for name in names if name in CONSTRAINTS}
 
+    @classmethod
+    @cache
+    def _get_param_names(cls) -> list[str]:
+        return super()._get_param_names()
+
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's `locals()` as the attributes that scikit-learn expects."""
         vars(self).update((name, value) for name, value in arguments.items() if name != "self")
@@ -130,21 +136,27 @@ class BaseSVM(BaseEstimator, ABC):
         self._sparse = sparse.issparse(X) and not callable(self.kernel)
         if self._sparse and self.kernel == "precomputed":
             raise TypeError("Sparse precomputed kernels are not supported: pass a dense array.")
-        self.shape_fit_ = getattr(X, "shape", (_num_samples(X),))
+        shape = getattr(X, "shape", None)
         if callable(self.kernel):
-            self._training_rows = X
+            self._training_rows, shape = X, shape or (len(X),)
             X = self._call_kernel(X)
+        elif is_plain(X, 2, "f"):
+            self.n_features_in_ = X.shape[1]
+            vars(self).pop("feature_names_in_", None)
         else:
             X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False)
-            self.shape_fit_ = X.shape
+            shape = X.shape
+        self.shape_fit_ = shape
         matrix, given = as_matrix(X), self.kernel not in COMPUTED
         if given and matrix.width != matrix.height:
             raise InputError(
                 f"A precomputed kernel must be a square matrix, not {matrix.height}x{matrix.width}."
             )
-        check_consistent_length(X, y)
-        weights = _check_sample_weight(sample_weight, X, dtype=np.float64)
-        check_weights(weights)
+        if not (is_plain(y, 1, "biufU") and len(y) == matrix.height):
+            check_consistent_length(X, y if y is None or hasattr(y, "__len__") else np.asarray(y))
+        weights = np.ones(matrix.height)
+        if sample_weight is not None:
+            check_weights(weights := _check_sample_weight(sample_weight, X, dtype=np.float64))
         return Examples(matrix, *self._read_targets(y, weights), given)
 
     def _trainer(self, examples: Examples) -> Trainer:
@@ -241,9 +253,12 @@ class BaseSVM(BaseEstimator, ABC):
             check_is_fitted(self)
         if callable(self.kernel):
             return self._call_kernel(X)
-        plain = type(X) is np.ndarray and X.dtype.kind == "f" and "feature_names_in_" not in vars(self)
-        if plain and X.shape[1:] == (self.n_features_in_,) and X.size:
-            return X  # scikit-learn's check would find nothing, and take longer than the answer
+        if (
+            is_plain(X, 2, "f")
+            and X.shape[1] == self.n_features_in_
+            and "feature_names_in_" not in vars(self)
+        ):
+            return X
         check_structure(X)
         return validate_data(
             self, X, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False, reset=False
@@ -251,6 +266,16 @@ class BaseSVM(BaseEstimator, ABC):
 
     def _call_kernel(self, X: Any) -> Array:
         return np.asarray(_dense(self.kernel(X, self._training_rows)), np.float64)
+
+
+def is_plain(array: Any, dimensions: int, kinds: str) -> bool:
+    """Whether scikit-learn's checks would find nothing to convert. They take longer than a small fit."""
+    return (
+        type(array) is np.ndarray
+        and array.ndim == dimensions
+        and array.dtype.kind in kinds
+        and array.size > 0
+    )
 
 
 def _dense(array: Any) -> Any:

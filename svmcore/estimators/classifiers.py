@@ -12,7 +12,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 
 from svmcore.errors import InputError
-from svmcore.estimators.base import BaseSVM
+from svmcore.estimators.base import BaseSVM, is_plain
 from svmcore.formulations import CClassification, Formulation, NuClassification
 from svmcore.matrix import Array
 from svmcore.targets import check_classes
@@ -24,9 +24,13 @@ class BaseSVC(ClassifierMixin, BaseSVM):
     """One machine for each pair of classes."""
 
     def _read_targets(self, y: Any, weights: Array) -> tuple[Array, Array, Array]:
-        y = column_or_1d(y, warn=True)
-        assert_all_finite(y, input_name="y")
-        check_classification_targets(y)
+        if not (
+            is_plain(y, 1, "biuU")
+            or (is_plain(y, 1, "f") and np.array_equal(y, np.rint(y).clip(-1e15, 1e15)))
+        ):
+            y = column_or_1d(y, warn=True)
+            assert_all_finite(y, input_name="y")
+            check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         names, totals = self.classes_.tolist(), np.bincount(codes, weights)
         check_classes(names, totals)

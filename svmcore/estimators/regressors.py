@@ -6,15 +6,16 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils import check_array, column_or_1d
 
-from svmcore.estimators.base import BaseSVM
+from svmcore.estimators.base import BaseSVM, is_plain
 from svmcore.formulations import EpsilonRegression, Formulation, NuRegression
 from svmcore.matrix import Array
 
 
 class BaseSVR(RegressorMixin, BaseSVM):
     def _read_targets(self, y: Any, weights: Array) -> tuple[Array, Array, None]:
-        y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=np.float64, input_name="y")
-        return y, weights, None
+        if not (is_plain(y, 1, "iuf") and np.isfinite(y).all()):
+            y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=np.float64, input_name="y")
+        return y.astype(np.float64), weights, None
 
 
 class SVR(BaseSVR):

@@ -44,7 +44,7 @@ class Gram:
         error = survey.roundings(layout) * (FLOAT64_ROUNDING if like is FLOAT64 else FLOAT32_ROUNDING)
         products = {DENSE: matrix.width, DISTANCE: 1.5 * matrix.width}.get(kind, 1.5 * survey.terms)
         cost = (products + COST_OF_FUNCTION) * like.itemsize / 4 + _COST_OF_INDEX * (kind == WIDE)
-        lay_out = partial(layout.rows, matrix, np.arange(matrix.height))
+        lay_out = partial(layout.rows, matrix)
         return cls(layout.recipe, lay_out, matrix.height, like, cost, survey.largest_value, error, threads)
 
     @classmethod
@@ -65,12 +65,26 @@ class Gram:
     def rows(self) -> Rows:
         return self.lay_out()
 
+    def distances(self) -> Array:
+        """`whole`, of the squared distances between dense rows."""
+        rows, size = self.rows, self.size
+        values = replace(self, recipe=Kernel("linear").recipe(DENSE), lay_out=lambda: rows).whole()
+        values *= -2
+        values[:, :size] += rows.norms
+        values += rows.norms[:, None]
+        return np.maximum(values, 0, out=values)
+
     def whole(self) -> Array:
         """Every value, in lines that are padded to whole panels."""
         columns = Columns(self, np.arange(self.size))
         values = np.empty((self.size, columns.panels * PANEL), self.like.dtype)
         columns.fill(columns.ids, values.reshape(-1), columns.ids * values.shape[1])
         return values
+
+
+def mixed(count: int) -> Array:
+    """An order that breaks up runs of one sign, whose partial sums would grow, and their rounding with them."""
+    return np.argsort(np.arange(count, dtype=np.uint32) * np.uint32(0x9E3779B9))
 
 
 class Columns:
@@ -80,25 +94,31 @@ class Columns:
 
     def __init__(self, gram: Gram, ids: Array) -> None:
         self.gram, self.ids, self.panels = gram, ids, -(-ids.size // PANEL)
+        self._packed: Points | None = None
 
-    @cached_property
     def _points(self) -> Points:
-        layout = self.gram.recipe.layout
-        if layout in (SPARSE, WIDE):
-            return pack_entries(self.gram.rows, self.ids, layout == WIDE)
-        return pack_points(layout, self.gram.rows, self.ids)
+        if self._packed is None:  # cached_property would make all threads queue at one lock
+            layout, rows = self.gram.recipe.layout, self.gram.rows
+            sparse = layout in (SPARSE, WIDE)
+            self._packed = (
+                pack_entries(rows, self.ids, layout == WIDE)
+                if sparse
+                else pack_points(layout, rows, self.ids)
+            )
+        return self._packed
 
     def fill(self, sources: Array, out: Array, places: Array) -> None:
         """out[places[i] + j] = K(sources[i], ids[j]). Padding up to a whole panel is written too."""
         gram = self.gram
         loop, count = (fill_wide, sources.size) if gram.recipe.layout == WIDE else (fill, self.panels)
-        task = partial(loop, gram.recipe, gram.rows, sources, self._points, out, places)
+        task = partial(loop, gram.recipe, gram.rows, sources, self._points(), out, places)
         threads.split(task, count, sources.size * self.ids.size * gram.cost, gram.threads)
 
     def accumulate(self, sources: Array, weights: Array, out: Array) -> None:
         """out[j] += the sum of weights[i] * K(sources[i], ids[j]). An inverted index needs `Cached` for it."""
-        gram, weights = self.gram, weights.astype(self.gram.like.dtype, copy=False)
-        task = partial(accumulate, gram.recipe, gram.rows, sources, weights, self._points, out)
+        gram, order = self.gram, mixed(sources.size)
+        sources, weights = sources[order], weights[order].astype(gram.like.dtype, copy=False)
+        task = partial(accumulate, gram.recipe, gram.rows, sources, weights, self._points(), out)
         threads.split(task, self.panels, sources.size * self.ids.size * gram.cost, gram.threads)
 
     def block(self, positions: Array) -> Block:

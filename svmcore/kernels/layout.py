@@ -23,8 +23,22 @@ class Layout(NamedTuple):
     like: Array
     """An empty array of the working precision."""
 
-    def rows(self, matrix: Matrix, ids: Array) -> Rows:
-        return prepare(matrix, ids, self.recipe.layout, self.centre, self.like)
+    def rows(self, matrix: Matrix) -> Rows:
+        return prepare(matrix, np.arange(matrix.height), self.recipe.layout, self.centre, self.like)
+
+
+def without_zeros(matrix: Matrix) -> Matrix:
+    """As CSR if a sample of it is mostly zero, which shortens every later pass."""
+    sample = matrix.to_array()[:: 1 + matrix.height // 64] if not matrix.starts.size else None
+    if sample is None or not _is_mostly_zero(matrix.width, np.count_nonzero(sample) / sample.size):
+        return matrix
+    rows = prepare(matrix, np.arange(matrix.height), SPARSE, ORIGIN, FLOAT64)
+    parts = rows.values[:-1], rows.columns[:-1], rows.starts
+    return Matrix._make([*map(read_only, parts), matrix.height, matrix.width])
+
+
+def _is_mostly_zero(width: int, density: float) -> bool:
+    return width >= 32 and density <= 0.25
 
 
 class Survey:
@@ -34,7 +48,7 @@ class Survey:
         self.matrix, self.kernel, self._centre_linear = matrix, kernel.in_use(), centre_linear
         nonzeros, self._norm = _measure(matrix, ORIGIN)
         self._density = nonzeros / max(1, matrix.height * matrix.width)
-        self._mostly_zero = (matrix.width >= 32 and self._density <= 0.25) or not matrix.height
+        self._mostly_zero = _is_mostly_zero(matrix.width, self._density) or not matrix.height
         self.terms = max(1.0, matrix.width * (self._density if self._mostly_zero else 1.0))
         """The length of a dot product."""
         if not self.largest_value < 1e150:

@@ -1,14 +1,19 @@
 """The two operands of the tile: rows, read a value at a time, and points, read a vector at a time."""
 
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
 from scipy import sparse
 
 from svmcore.jit import compiled, inner
 from svmcore.kernels.function import PANEL, SPARSE, STORED
-from svmcore.matrix import Array, Matrix, column_of, extent, read_only
+from svmcore.matrix import Array, Matrix, column_of, extent, read_only, sum_of_squares
 from svmcore.simd import frozen, item
+
+_HAS_HUGE_PAGES, _MADV_HUGEPAGE = sys.platform == "linux", 14
+_madvise = types.ExternalFunction("madvise", types.int32(types.intp, types.intp, types.int32))
 
 
 class Rows(NamedTuple):
@@ -39,6 +44,8 @@ class Points(NamedTuple):
 def aligned(size: int, like: Array) -> Array:
     """An empty array that starts on a cache line, so that no vector load straddles two."""
     spare = np.empty(size + 16, like.dtype)
+    if _HAS_HUGE_PAGES and spare.nbytes >= 2**22:  # as NumPy does: page faults can cost more than the filling
+        _madvise(np.int64(spare.ctypes.data) + 4095 & -4096, spare.nbytes - 4096, _MADV_HUGEPAGE)
     skip = np.int64(-spare.ctypes.data & 63) // spare.itemsize
     return spare[skip : skip + size]
 
@@ -59,7 +66,7 @@ def prepare(matrix: Matrix, ids: Array, layout: int, centre: Array, like: Array)
         _fill_sparse(matrix, ids, rows)
     else:
         rows = Rows(
-            np.empty(height * width, like.dtype), np.empty(0, np.int32), np.empty(0, np.int64), norms, width
+            aligned(height * width, frozen(like)), np.empty(0, np.int32), np.empty(0, np.int64), norms, width
         )
         _fill_dense(matrix, ids, centre, rows)
     _fill_norms(rows)
@@ -89,23 +96,22 @@ def _fill_dense(matrix: Matrix, ids: Array, centre: Array, rows: Rows) -> None:
     for row in range(rows.norms.size):
         out = rows.values[row * rows.width :]
         begin, end = extent(matrix, ids[row])
-        if matrix.starts.size:
+        if not matrix.starts.size:
             for column in range(rows.width):
-                out[column] = -centre[column] if centre.size else 0.0
+                out[column] = item(matrix.values, begin + column) - (centre[column] if centre.size else 0.0)
+            continue
+        for column in range(rows.width):
+            out[column] = -centre[column] if centre.size else 0.0
         for entry in range(begin, end):
-            column = np.uint64(column_of(matrix, entry, begin))
-            out[column] = item(matrix.values, entry) - (centre[column] if centre.size else 0.0)
+            place = np.uint64(item(matrix.columns, entry))
+            out[place] = item(matrix.values, entry) - (centre[place] if centre.size else 0.0)
 
 
 @inner
 def _fill_norms(rows: Rows) -> None:
     for row in range(rows.norms.size):
         begin, end = extent(rows, row)
-        even = odd = 0.0  # two chains of additions overlap
-        for entry in range(begin, end):
-            value = np.float64(item(rows.values, entry))
-            even, odd = odd, even + value * value
-        rows.norms[row] = even + odd
+        rows.norms[row] = sum_of_squares(rows.values, begin, end, 0.0)
 
 
 @compiled
@@ -124,14 +130,24 @@ def pack_points(layout: int, rows: Rows, ids: Array) -> Points:
     owners = np.empty(norms.size if layout == STORED else 0, np.int32)
     for point in range(owners.size):
         owners[point] = ids[min(point, ids.size - 1)]
-    for index in range(0 if rows.starts.size else max(0, values.size - PANEL * rows.width), values.size):
-        values[index] = 0.0
-    for point in range(0 if layout == STORED else ids.size):
-        out = values[point // PANEL * PANEL * rows.width + point % PANEL :]
-        begin, end = extent(rows, ids[point])
-        for entry in range(begin, end):
-            out[np.uint64(column_of(rows, entry, begin) * PANEL)] = item(rows.values, entry)
+    if layout != STORED:
+        _transpose(rows, ids, values)
     return Points(frozen(values), norms, frozen(owners[:0]), frozen(owners), frozen(np.empty(0, np.int64)))
+
+
+@inner
+def _transpose(rows: Rows, ids: Array, panels: Array) -> None:
+    width = rows.width
+    for index in range(0 if rows.starts.size else max(0, panels.size - PANEL * width), panels.size):
+        panels[np.uint64(index)] = 0.0
+    for first in range(0, ids.size, PANEL):
+        panel = panels[first * width :]
+        # Dense rows go some features at a time, so that the lines being written stay in the first cache.
+        for start in range(0, 1 if rows.starts.size else width, 64):
+            for lane in range(min(PANEL, ids.size - first)):
+                begin, end = extent(rows, ids[first + lane])
+                for entry in range(begin + start, end if rows.starts.size else min(end, begin + start + 64)):
+                    panel[np.uint64(column_of(rows, entry, begin) * PANEL + lane)] = item(rows.values, entry)
 
 
 @compiled

@@ -19,14 +19,13 @@ def kernel_values(kernel: Kernel, X: Any, Z: Any, threads: int | None = None) ->
     """K(X[i], Z[j]), for dense or sparse X and Z."""
     right = as_matrix(Z)
     left, layout = as_matrix(X, right.width), Survey(right, kernel).in_float64(compact=True)
-    rows, points = layout.rows(left, np.arange(left.height)), pack(layout, right, np.arange(right.height))
+    rows, points = layout.rows(left), pack(layout, right, np.arange(right.height))
     return values_against(layout.recipe, rows, points, threads)[:, : right.height]
 
 
 def pack(layout: Layout, matrix: Matrix, ids: Array) -> Points:
-    rows, order = layout.rows(matrix, ids), np.arange(ids.size)
-    kind = layout.recipe.layout
-    return pack_entries(rows, order, True) if kind == WIDE else pack_points(kind, rows, order)
+    rows, kind = layout.rows(matrix), layout.recipe.layout
+    return pack_entries(rows, ids, True) if kind == WIDE else pack_points(kind, rows, ids)
 
 
 def values_against(recipe: Recipe, rows: Rows, points: Points, threads: int | None) -> Array:

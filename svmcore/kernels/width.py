@@ -4,7 +4,7 @@ import numpy as np
 
 from svmcore.errors import InputError
 from svmcore.jit import compiled
-from svmcore.matrix import Array, Matrix, extent
+from svmcore.matrix import Array, Matrix, extent, sum_of_squares
 from svmcore.simd import item
 
 
@@ -24,10 +24,13 @@ def _sum_of_powers(matrix: Matrix, copies: Array, centre: float, squared: bool) 
     total = lost = 0.0
     for row in range(matrix.height):
         begin, end = extent(matrix, row)
-        even, odd = (matrix.width - (end - begin)) * centre * centre, 0.0
-        for entry in range(begin, end):
-            value = item(matrix.values, entry) - centre
-            even, odd = odd, even + (value * value if squared else value)
-        term = copies[row] * (even + odd) - lost  # Kahan's sum: the mean of equal values is that value
+        line = 0.0
+        if squared:
+            line = (
+                sum_of_squares(matrix.values, begin, end, centre) + (matrix.width - end + begin) * centre**2
+            )
+        for entry in range(begin, begin if squared else end):
+            line += item(matrix.values, entry)
+        term = copies[row] * line - lost  # Kahan's sum: the mean of equal values is that value
         lost, total = (total + term) - total - term, total + term
     return total

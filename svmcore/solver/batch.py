@@ -70,7 +70,9 @@ def solve_batch(recipe: Recipe, rows: Rows, batch: Batch, limit: int) -> tuple[A
                 if gap < tol:
                     break
                 goal, left = max(0.9 * tol, WHOLE_GOAL * gap), allowed - iterations
-                moves, steps = optimise_block(block, chosen, groups, g, b, lower, upper, tops, gap, goal, left)
+                moves, steps = optimise_block(
+                    block, chosen, groups, g, b, lower, upper, tops, gap, goal, left
+                )
                 if steps == 0:
                     break
                 subtract_rows(block, chosen, moves, g)

@@ -85,26 +85,10 @@ class Solution:
         """A feasible point, with its gradient, for the problem whose bounds are `ratio` times as wide."""
         if not np.isfinite(ratio):
             return None
-        pull, curvature = (
-            (self.beta * solved.linear).sum(),
-            (self.beta * (solved.linear - self.gradient)).sum(),
-        )
-        # The best multiple of beta, unless the groups' sums grow with the bounds and so dictate it.
-        factor = ratio if wider.start.any() or pull >= ratio * curvature else max(1.0, pull / curvature)
-        import os
-
-        mode = os.environ.get("SEED")
-        if mode == "ratio":
-            factor = ratio
-        if mode == "one" and not wider.start.any():
-            factor = 1.0
-        if mode == "cold":
-            return None
-        if mode == "either" and not wider.start.any():
-            factor = ratio if factor > ratio**0.5 else 1.0
-        beta = np.clip(factor * self.beta, wider.lower, wider.upper)
-        if factor == ratio:  # what was on a bound stays exactly on it
-            beta = np.where(
-                self.beta == solved.upper, wider.upper, np.where(self.beta == solved.lower, wider.lower, beta)
-            )
-        return replace(self, beta=beta, gradient=wider.linear + factor * (self.gradient - wider.linear))
+        # The best multiple of beta is pull / curvature. Only 1 and `ratio` leave bounded variables on a bound.
+        pull, curvature = (self.beta * solved.linear).sum(), (self.beta * (solved.linear - self.gradient)).sum()
+        if pull <= ratio**0.5 * curvature and not wider.start.any():  # or else the groups' sums must grow
+            return self
+        beta = np.clip(ratio * self.beta, wider.lower, wider.upper)
+        beta = np.where(self.beta == solved.upper, wider.upper, np.where(self.beta == solved.lower, wider.lower, beta))
+        return replace(self, beta=beta, gradient=wider.linear + ratio * (self.gradient - wider.linear))

@@ -125,14 +125,11 @@ def undecided(
     groups: Array,
     tops: Array,
     bottoms: Array,
-    margin: float,
 ) -> Array:
     """Which variables could still join a violating pair. The others press on a bound, and can be shrunk."""
     keep = np.empty(beta.size, np.bool_)
     for group in range(groups.size - 1):
         top, bottom = tops[group], bottoms[group]
-        if top > bottom:
-            top, bottom = top - margin * (top - bottom), bottom + margin * (top - bottom)
         for t in range(np.uint64(groups[group]), np.uint64(groups[group + 1])):
             rises, falls = beta[t] < upper[t], beta[t] > lower[t]
             keep[t] = (rises & falls) | (rises & (gradient[t] >= bottom)) | (falls & (gradient[t] <= top))

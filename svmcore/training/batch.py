@@ -37,8 +37,10 @@ def suits_batch(plan: Plan) -> Array:
         return np.zeros(sizes.size, bool)
     width = 0 if gram.recipe.layout == STORED else plan.examples.matrix.width
     suits = (sizes <= LARGEST_WHOLE) & (sizes * width * gram.like.itemsize <= _PANEL_BYTES)
-    return suits & ~(plan.settings.max_iter >= 0) | suits & (
-        _ITERATIONS * (sizes + 100) < plan.settings.max_iter
+    return (
+        suits
+        if plan.settings.max_iter < 0
+        else suits & (_ITERATIONS * (sizes + 100) < plan.settings.max_iter)
     )
 
 

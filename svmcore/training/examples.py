@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from svmcore.kernels.layout import without_zeros
 from svmcore.matrix import Array, Matrix, as_matrix
 from svmcore.training.duplicates import keep_apart, merge_duplicates
 
@@ -18,14 +19,15 @@ class Examples:
         self, matrix: Matrix, targets: Array, weights: Array, classes: Array | None, given: bool
     ) -> None:
         self.source, self.classes = matrix, classes
+        matrix = matrix if given else without_zeros(matrix)
         self.distinct = keep_apart(weights) if given else merge_duplicates(matrix, targets, weights)
         self.firsts = firsts = self.distinct.firsts
         self.targets, self.weights = targets[firsts], self.distinct.merged_weights()
         self.matrix = matrix if given else matrix.take(firsts)
         if given and firsts.size < matrix.height:
             self.matrix = as_matrix(matrix.to_array()[np.ix_(firsts, firsts)])
-        self.distances: Array | None = None
-        """Squared, in float32, if they are kept for several gammas."""
+        self.distances: dict[np.dtype, Array] | None = None
+        """A caller with several gammas to try sets this to {}, and squared distances may then be kept in it."""
 
     @cached_property
     def pairs(self) -> Array:

@@ -11,7 +11,7 @@ from svmcore.expansion.forms import fold
 from svmcore.expansion.whole import by_pair
 from svmcore.formulations import Formulation
 from svmcore.kernels.cache import cache_need
-from svmcore.kernels.function import DENSE, WIDE, Kernel
+from svmcore.kernels.function import DENSE, RBF, WIDE, Kernel
 from svmcore.kernels.gram import Gram
 from svmcore.kernels.layout import ORIGIN, Survey
 from svmcore.machine import Machine
@@ -61,17 +61,18 @@ class Trainer:
         # A one-class machine separates the data from the origin, which therefore has to stay.
         survey = Survey(examples.matrix, self.kernel, centre_linear=self.formulation.task != "outlier")
         self._origin = survey.centre if self.kernel.name == "linear" else ORIGIN
-        exact = Gram.computed(survey, survey.in_float64(), settings.threads)
-        fits = 8 * exact.size**2 <= CACHES_AT_ONCE * settings.cache_bytes
-        if exact.recipe.layout == WIDE and len(examples.pairs) > 1 and fits:
-            return [exact.read_from(exact.whole(), Kernel("linear"))]  # one index serves all pairs
-        layout = self._precision == "auto" and settings.tol >= _FINEST_TOL_IN_FLOAT32 and survey.in_float32()
-        if not layout:
-            return [exact]
-        fast = Gram.computed(survey, layout, settings.threads)
-        if examples.distances is not None and layout.recipe.layout == DENSE:
-            fast = fast.read_from(examples.distances, self.kernel)
-        return [exact, fast]
+        layouts = [survey.in_float64()]
+        if self._precision == "auto" and settings.tol >= _FINEST_TOL_IN_FLOAT32 and (fast := survey.in_float32()):
+            layouts.append(fast)
+        *others, gram = (Gram.computed(survey, layout, settings.threads) for layout in layouts)
+        if gram.like.itemsize * gram.size**2 <= CACHES_AT_ONCE * settings.cache_bytes:
+            if gram.recipe.layout == WIDE and len(examples.pairs) > 1:
+                gram = gram.read_from(gram.whole(), Kernel("linear"))  # one index serves all pairs
+            elif examples.distances is not None and (gram.recipe.function, gram.recipe.layout) == (RBF, DENSE):
+                if gram.like.dtype not in examples.distances:
+                    examples.distances = {gram.like.dtype: gram.distances()}
+                gram = gram.read_from(examples.distances[gram.like.dtype], self.kernel)
+        return [*others, gram]
 
     def solve(self, calibration: Calibration | None = None, guess: Array | None = None) -> list[Part]:
         """A part for each pair. Raises if there is no model to be had, and not if the solver stopped short."""
