@@ -17,7 +17,7 @@ from svmcore.machine import Machine
 from svmcore.matrix import Array, as_matrix
 from svmcore.model import Model
 from svmcore.pairs import pair_sides
-from svmcore.training import Examples, Part, Program, Settings, Trainer
+from svmcore.training import Examples, Settings, Trainer
 
 MODEL = "playground"
 EXTENT = 1.5
@@ -58,12 +58,7 @@ def fit(plot: Plot) -> Machine:
     formulation = CClassification(plot.C)
     settings = Settings(_TOL, _STEPS // len(examples.pairs), True, 2**24, "float64", threads=1)
     trainer = Trainer(examples, kernel, formulation, settings)
-
-    def solve(program: Program) -> Part:
-        problem = program.pose(formulation)
-        return Part.of(formulation, program.solve(formulation, problem, problem.start))
-
-    parts = trainer.each_pair(solve)
+    parts = trainer.solve()
     return trainer.machine(parts, trainer.support(parts))
 
 

@@ -135,16 +135,22 @@ def _given(**params: Any) -> dict[str, Any]:
     return {name: value for name, value in params.items() if value is not None}
 
 
-def _score_grid(estimator: Any, folds: Sequence[Fold], Cs: list[Any], gammas: list[Any], scoring: Any) -> Array:
+def _score_grid(
+    estimator: Any, folds: Sequence[Fold], Cs: list[Any], gammas: list[Any], scoring: Any
+) -> Array:
     together = len(gammas) if len(gammas) > 2 and _shares_distances(estimator, folds[0]) else 1
     spans = [slice(first, first + together) for first in reversed(range(0, len(gammas), together))]
     threads, places = estimator._settings().threads, list(product(spans, range(len(folds))))
     plain = clone(estimator).set_params(n_jobs=-(-threads // len(places)), verbose=False, warm_start=False)
     scores, name = np.empty((len(Cs), len(gammas), len(folds))), uuid.uuid4().hex
-    tasks = (joblib.delayed(_score_fold)(name, plain, folds[f], Cs, gammas[span], scoring) for span, f in places)
+    tasks = (
+        joblib.delayed(_score_fold)(name, plain, folds[f], Cs, gammas[span], scoring) for span, f in places
+    )
     backend, _ = joblib.parallel.get_active_backend(prefer="threads")
     hands = threads if getattr(backend, "uses_threads", False) else -1
-    parallel = joblib.Parallel(hands, prefer="threads", return_as="generator", pre_dispatch="all", batch_size=1)
+    parallel = joblib.Parallel(
+        hands, prefer="threads", return_as="generator", pre_dispatch="all", batch_size=1
+    )
     try:
         for done, ((span, fold), found) in enumerate(zip(places, parallel(tasks), strict=True), 1):
             scores[:, span, fold] = found
@@ -161,7 +167,9 @@ def _shares_distances(estimator: Any, fold: Fold) -> bool:
     return wide and without_zeros(as_matrix(fold.X_train)).starts.size == 0
 
 
-def _score_fold(name: str, estimator: Any, fold: Fold, Cs: list[Any], gammas: list[Any], scoring: Any) -> Array:
+def _score_fold(
+    name: str, estimator: Any, fold: Fold, Cs: list[Any], gammas: list[Any], scoring: Any
+) -> Array:
     def stop_if_abandoned(_: progress.Progress) -> None:
         if name in _abandoned:
             raise CancelledError
@@ -169,7 +177,10 @@ def _score_fold(name: str, estimator: Any, fold: Fold, Cs: list[Any], gammas: li
     model, scores = clone(estimator), np.full((len(Cs), len(gammas)), np.nan)
     values = [model._formulation().C if C is None else float(C) for C in Cs]
     accuracy = is_classifier(model) and scoring in (None, "accuracy")
-    scorer, weight = _accuracy if accuracy else check_scoring(model, scoring), _given(sample_weight=fold.test_weight)
+    scorer, weight = (
+        _accuracy if accuracy else check_scoring(model, scoring),
+        _given(sample_weight=fold.test_weight),
+    )
     examples = model._read_examples(fold.X_train, fold.y_train, fold.sample_weight)
     examples.distances = {} if len(gammas) > 1 else None
     with progress.reporting(stop_if_abandoned), config_context(skip_parameter_validation=True):

@@ -20,7 +20,7 @@ from svmcore.simd import LANES, filled, fma, item, load, total, widen
 PROMISE = 5e-4
 """A float32 value is within this, times max(1, |value|), of the float64 value, or it is recomputed."""
 _SPAN = 256  # support vectors summed in the working precision, before the sum moves to float64
-_SAFETY = 2.0  # over the usual error, which `roundings` itself overstates
+_SAFETY = 2.8  # with it, the estimate is five standard deviations of the error or more
 
 
 class Terms(NamedTuple):
@@ -90,18 +90,19 @@ def _is_doubtful(
     groups, doubtful = squares.size, False
     if recipe.function == RBF and FLOAT32_ROUNDING * roundings(recipe, length, norm, 0.0, 1.0) > 1e-3:
         return True  # the kernel values that the estimate rests on are themselves in doubt
+    shared = 0.0
     for group in range(groups):
         typical = math.sqrt(squares[group]) * doubt.largest_coefficient / doubt.coefficient_norm + 1e-4
-        squares[group] = _SAFETY * FLOAT32_ROUNDING * doubt.coefficient_norm
-        squares[group] *= roundings(recipe, length, norm, doubt.largest_norm, typical) + 2 * typical
+        each = FLOAT32_ROUNDING * (roundings(recipe, length, norm, doubt.largest_norm, typical) + 2 * typical)
+        squares[group], shared = _SAFETY * each * doubt.coefficient_norm, max(shared, each / typical)
     pair = 0
     for one in range(groups):
         for other in range(one + (groups > 1), groups):
             error, size = squares[one] + (squares[other] if groups > 1 else 0.0), abs(values[pair])
             # The row's own rounding is shared by all its terms, and so grows with their sum.
-            error *= 1 + 0.1 * abs(values[pair] - bias[pair]) / (1 + doubt.coefficient_norm)
-            doubtful |= not (error < PROMISE * max(1.0, size) and size < np.inf)
-            doubtful |= doubt.signs_matter and size <= error
+            error += shared * abs(values[pair] - bias[pair])
+            doubtful |= not ((error < PROMISE * max(1.0, size)) & (size < np.inf))
+            doubtful |= doubt.signs_matter & (size <= 3 * error)
             pair += 1
     return doubtful
 

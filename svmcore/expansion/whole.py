@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from svmcore.duplicates import merge_duplicates
 from svmcore.errors import InputError
 from svmcore.expansion.forms import Arrangement, Arrays, Folded, Given, Packed, fold, stored
 from svmcore.expansion.loops import Terms
@@ -32,6 +33,16 @@ def by_pair(coefficients: Array, counts: Array) -> Any:
         counts.size * (counts.size - 1) // 2,
     )
     return sparse.csr_array((coefficients[line, vector], (pair, vector)), (shape, coefficients.shape[1]))
+
+
+def _netted(vectors: Matrix, coefficients: Array, counts: Array) -> Array:
+    """Equal rows with opposite labels have large coefficients that cancel. Do that before they are rounded."""
+    distinct = merge_duplicates(vectors, np.repeat(np.arange(counts.size), counts), np.ones(vectors.height))
+    netted = np.zeros_like(coefficients)
+    netted[:, distinct.firsts] = np.add.reduceat(
+        coefficients[:, distinct.copies], distinct.starts[:-1], axis=1
+    )
+    return netted
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,18 +71,22 @@ class Expansion:
         float32: bool,
     ) -> Self:
         matrix = as_matrix(vectors)
-        survey, terms = Survey(matrix, kernel), (Arrangement.of(counts), coefficients, bias, signs_matter)
-        plain = cls(matrix.width, counts, Packed.of(survey, survey.in_float64(compact=True), *terms))
+        survey, places = Survey(matrix, kernel), Arrangement.of(counts)
+        exact = Packed.of(survey, survey.in_float64(compact=True), places, coefficients, bias, signs_matter)
+        plain = cls(matrix.width, counts, exact)
         if kernel.name == "linear" and bias.size * matrix.width <= max(_MOST_FOLDED, matrix.values.size):
             w = fold(by_pair(coefficients, counts), matrix.to_array())
             return replace(
                 plain, fast=Folded(read_only((w.toarray() if sparse.issparse(w) else w).T.ravel()), bias)
             )
-        in_range = 1e-12 < abs(coefficients).max(initial=0) < 1e12
-        if float32 and in_range and matrix.height >= _FEWEST_FOR_FLOAT32 and (layout := survey.in_float32()):
-            fast, probes = Packed.of(survey, layout, *terms), np.arange(0, matrix.height, matrix.height // 24)
+        if not float32 or matrix.height < _FEWEST_FOR_FLOAT32 or not (layout := survey.in_float32()):
+            return plain
+        coefficients = _netted(matrix, coefficients, counts)
+        if 1e-12 < abs(coefficients).max() < 1e12:
+            fast = Packed.of(survey, layout, places, coefficients, bias, signs_matter)
+            probes = np.arange(0, matrix.height, matrix.height // 24)
             # Where most rows would be computed twice, float32 only costs time.
-            if fast.evaluate(matrix, probes, np.empty((probes.size, bias.size))).size < probes.size / 2:
+            if fast.evaluate(matrix, probes, np.empty((probes.size, bias.size))).size < probes.size * 0.7:
                 return replace(plain, fast=fast)
         return plain
 

@@ -80,6 +80,10 @@ class Survey:
     def roundings(self, layout: Layout) -> float:
         """The error of the worst row's largest kernel value, in roundings."""
         norm = self.largest_norm
+        if self.kernel.name == "rbf" and layout.like is FLOAT64:
+            norm = min(
+                self._norm, FLOAT64_NORM_LIMIT / (self.kernel.gamma or 1)
+            )  # beyond, differences are used
         return float(roundings(layout.recipe, self.terms, norm, norm, self.largest_value))
 
     def _sparse_layout(self) -> int:

@@ -33,7 +33,9 @@ class _ActiveSet:
         self.gradient, self.beta = state[:2]
         self.size, self.working_set = self.beta.size, kernel.rows[:0]
         self.tops, self.bottoms = np.empty((2, groups.size - 1))
-        self.block_size = _COSTLY_BLOCK if kernel.is_costly else self.size if self.size <= LARGEST_WHOLE else _BLOCK
+        self.block_size = (
+            _COSTLY_BLOCK if kernel.is_costly else self.size if self.size <= LARGEST_WHOLE else _BLOCK
+        )
 
     def gap(self) -> float:
         return extremes(*self.state, self.groups, self.tops, self.bottoms)
@@ -97,7 +99,9 @@ class _ActiveSet:
         self.kernel.drop_cache()
         state = (array[kept] for array in self.state)
         part = _ActiveSet(self.run, self.kernel.part(kept), kept.searchsorted(self.groups), *state)
-        part.working_set = kept.searchsorted(self.working_set[keep[self.working_set] & (self.working_set != PADDING)])
+        part.working_set = kept.searchsorted(
+            self.working_set[keep[self.working_set] & (self.working_set != PADDING)]
+        )
         part.solve(goal, _PATIENCE * aside.size * max(np.count_nonzero(part.beta), self.block_size))
         changes = part.beta - self.beta[kept]
         self.beta[kept], self.gradient[kept] = part.beta, part.gradient
@@ -124,7 +128,9 @@ class _Run:
         progress.report(math.log(self._first_gap / gap) / math.log(self._first_gap / self.tol), gap)
 
 
-def decompose(problem: Problem, kernel: View, budget: Budget, beta: Array, known: Solution | None) -> Solution:
+def decompose(
+    problem: Problem, kernel: View, budget: Budget, beta: Array, known: Solution | None
+) -> Solution:
     """Solve from the feasible `beta`. The gradient there is reached from a `known` point, or else from zero."""
     run = _Run(problem, budget)
     gradient = (known.gradient if known else problem.linear).copy()

@@ -86,9 +86,14 @@ class Solution:
         if not np.isfinite(ratio):
             return None
         # The best multiple of beta is pull / curvature. Only 1 and `ratio` leave bounded variables on a bound.
-        pull, curvature = (self.beta * solved.linear).sum(), (self.beta * (solved.linear - self.gradient)).sum()
+        pull, curvature = (
+            (self.beta * solved.linear).sum(),
+            (self.beta * (solved.linear - self.gradient)).sum(),
+        )
         if pull <= ratio**0.5 * curvature and not wider.start.any():  # or else the groups' sums must grow
             return self
         beta = np.clip(ratio * self.beta, wider.lower, wider.upper)
-        beta = np.where(self.beta == solved.upper, wider.upper, np.where(self.beta == solved.lower, wider.lower, beta))
+        beta = np.where(
+            self.beta == solved.upper, wider.upper, np.where(self.beta == solved.lower, wider.lower, beta)
+        )
         return replace(self, beta=beta, gradient=wider.linear + ratio * (self.gradient - wider.linear))

@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
+from svmcore.duplicates import keep_apart, merge_duplicates
 from svmcore.kernels.layout import without_zeros
 from svmcore.matrix import Array, Matrix, as_matrix
-from svmcore.training.duplicates import keep_apart, merge_duplicates
 
 
 class Examples:

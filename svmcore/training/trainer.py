@@ -62,13 +62,20 @@ class Trainer:
         survey = Survey(examples.matrix, self.kernel, centre_linear=self.formulation.task != "outlier")
         self._origin = survey.centre if self.kernel.name == "linear" else ORIGIN
         layouts = [survey.in_float64()]
-        if self._precision == "auto" and settings.tol >= _FINEST_TOL_IN_FLOAT32 and (fast := survey.in_float32()):
+        if (
+            self._precision == "auto"
+            and settings.tol >= _FINEST_TOL_IN_FLOAT32
+            and (fast := survey.in_float32())
+        ):
             layouts.append(fast)
         *others, gram = (Gram.computed(survey, layout, settings.threads) for layout in layouts)
         if gram.like.itemsize * gram.size**2 <= CACHES_AT_ONCE * settings.cache_bytes:
             if gram.recipe.layout == WIDE and len(examples.pairs) > 1:
                 gram = gram.read_from(gram.whole(), Kernel("linear"))  # one index serves all pairs
-            elif examples.distances is not None and (gram.recipe.function, gram.recipe.layout) == (RBF, DENSE):
+            elif examples.distances is not None and (gram.recipe.function, gram.recipe.layout) == (
+                RBF,
+                DENSE,
+            ):
                 if gram.like.dtype not in examples.distances:
                     examples.distances = {gram.like.dtype: gram.distances()}
                 gram = gram.read_from(examples.distances[gram.like.dtype], self.kernel)
