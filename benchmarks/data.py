@@ -23,7 +23,7 @@ import psutil
 from sklearn.datasets import load_svmlight_file
 from sklearn.svm import SVC
 
-from benchmarks.timing import cpu
+from benchmarks.timing import print_header, print_row
 from benchmarks.workloads import data_file
 from service.registry import Registry
 from service.settings import MB, Settings
@@ -49,8 +49,7 @@ def measured(title: str, processes: Processes | None = None) -> Iterator[list[st
     began = time.perf_counter()
     yield facts
     done.set()
-    memory = [f"peak {peak / MB:.0f} MB"] if peak else []
-    print(f"{title}: {', '.join([f'{time.perf_counter() - began:.2f} s', *memory, *facts])}", flush=True)
+    print_row([title, time.perf_counter() - began, peak // MB or "", ", ".join(facts)])
 
 
 def post_file(server: Server, path: Path) -> str:
@@ -109,7 +108,9 @@ def a9a(server: Server, data: Path) -> None:
         facts.append(f"accuracy {np.mean(server.predict('a9a', rows.tolist())['predictions'] == truth):.4f}")
     values = server.predict("a9a", rows[:1000].tolist(), "decision_function")["decision_values"]
     libsvm = SVC(cache_size=2000, **params).fit(X, y).decision_function(rows[:1000])
-    print(f"a9a: 1,000 decision values are within {np.abs(values - libsvm).max():.1e} of LIBSVM's")
+    print_row(
+        ["a9a: 1,000 decision values", "", "", f"within {np.abs(values - libsvm).max():.0e} of LIBSVM's"]
+    )
 
 
 def sector(server: Server, data: Path) -> None:
@@ -132,8 +133,8 @@ def repeated(source: Path, folder: Path, megabytes: int) -> Path:
 
 def upload(server: Server, data: Path) -> None:
     adult = data / "adult-train.csv"
-    for path in (data / "penguins.csv",) * 3 + (adult, repeated(adult, server.log.parent, 500)):
-        with measured(f"Upload of {path.stat().st_size / MB:.2f} MB", server.serving_workers):
+    for path in (data / "penguins.csv", adult, repeated(adult, server.log.parent, 500)):
+        with measured(f"Upload of {path.stat().st_size / MB:.3g} MB", server.serving_workers):
             post_file(server, path)
 
 
@@ -158,8 +159,8 @@ def records(server: Server, data: Path) -> None:
         for count in (1, 1000):
             batch = [[given[i % len(given)] for i in range(count)] for given in (rows, features)]
             named, listed = _median_seconds(server, dict(zip(("m", "numbers"), batch, strict=True)))
-            times = f"records {named * 1e3:.2f} ms, lists {listed * 1e3:.2f} ms"
-            print(f"{path.name}, {count} rows: {times}, {named / listed:.2f}x")
+            title = f"{path.name}: {count} x {len(rows[0])} values as records"
+            print_row([title, named, "", f"{named / listed:.2f}x the time of lists of numbers"])
 
 
 def _records(path: Path, columns: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -195,15 +196,15 @@ def commands(server: Server, data: Path) -> None:
         command = [sys.executable, "-m", "service", *arguments, "--home", server.home]
         process = psutil.Popen(command, env=environment(), stdout=subprocess.DEVNULL)
         file = next(argument for argument in arguments if isinstance(argument, Path))
-        title = f"svmserve {arguments[0]} {file.name} ({file.stat().st_size / MB:.2f} MB)"
-        with measured(title, lambda process=process: [process]):  # type: ignore[misc]
+        title = f"svmserve {arguments[0]} {file.name} ({file.stat().st_size / MB:.3g} MB)"
+        with measured(title, lambda process=process: [process]):
             assert process.wait() == 0
 
 
 PARTS = {part.__name__: part for part in (guide, files, a9a, sector, upload, records, commands)}
 
 if __name__ == "__main__":
-    print(cpu())
+    print_header(["what", "seconds", "peak MB", "result"])
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         with closing(Server(folder / "home", folder / "log", access_log=False)) as server:
