@@ -15,7 +15,6 @@ from benchmarks.timing import figure, print_header, print_row
 from benchmarks.workloads import WORKLOADS
 from svmcore.model import Model
 
-ROWS = (1, 32, 1000)
 JSON, V2_JSON, V2_BINARY = "svmserve, JSON", "svmserve, V2 JSON", "svmserve, V2 binary"
 EMPTY, ONNX, INTELEX, MLSERVER = "empty Flask route", "Flask + ONNX Runtime", "Flask + intelex", "MLServer"
 TIMES_THE_PEERS, SHARE_OF_EMPTY, TIMES_MLSERVER = 2, 0.7, 5
@@ -27,11 +26,12 @@ Formats = dict[str, Callable[[np.ndarray], Request]]
 @click.command()
 @click.option("--seconds", default=3, show_default=True, help="Of load in each cell.")
 @click.option("--workload", "workloads", multiple=True, default=("a9a", "letter"), show_default=True)
+@click.option("--rows", "counts", multiple=True, default=(1, 32, 1000), show_default=True)
 @click.option("--peers/--no-peers", default=True, help="Without them, only svmserve is measured.")
-def main(seconds: int, workloads: tuple[str, ...], peers: bool) -> None:
-    cells: Cells = {cell: {} for cell in product(workloads, ROWS)}
+def main(seconds: int, workloads: tuple[str, ...], counts: tuple[int, ...], peers: bool) -> None:
+    cells: Cells = {cell: {} for cell in product(workloads, counts)}
     for workload in workloads:
-        run(workload, seconds, peers, cells)
+        run(workload, counts, seconds, peers, cells)
     print_header(["requests/s (p50, p99 in ms)", *(f"{workload}, {rows}" for workload, rows in cells)])
     for name in next(iter(cells.values())):
         print_row([name, *("{} ({}, {})".format(*map(figure, cell[name])) for cell in cells.values())])
@@ -39,7 +39,7 @@ def main(seconds: int, workloads: tuple[str, ...], peers: bool) -> None:
         print_verdicts(cells)
 
 
-def run(workload: str, seconds: int, peers: bool, cells: Cells) -> None:
+def run(workload: str, counts: tuple[int, ...], seconds: int, peers: bool, cells: Cells) -> None:
     data, params = WORKLOADS[workload].load(), WORKLOADS[workload].params
     model = Model.of(svmcore.SVC(**params).fit(data.X_train, data.y_train.astype(np.int64)))
     plain, v2_json = partial(load.instances, "/predict"), partial(load.inference, binary=False)
@@ -62,7 +62,7 @@ def run(workload: str, seconds: int, peers: bool, cells: Cells) -> None:
             check = next(iter(formats.values()))(data.X_test[:32])
             load.labels(port, check)
             load.measure(port, check, 2)  # until every worker has loaded its model
-            for count in ROWS:
+            for count in counts:
                 rows = data.X_test[:count]
                 requests = {name: request_for(rows) for name, request_for in formats.items()}
                 for name, request in requests.items():

@@ -1,8 +1,10 @@
 """One request in each wire format, and wrk sending it again and again."""
 
+import math
 import subprocess
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +15,7 @@ import urllib3
 from service.protocols import tensors
 
 CONNECTIONS = 4
+_LEAST_ANSWERS = 12
 
 _SCRIPT = """
 wrk.method = "POST"
@@ -51,9 +54,8 @@ def inference(rows: np.ndarray, binary: bool) -> Request:
 def labels(port: int, request: Request) -> np.ndarray:
     """The answer, once the server gives one. It also waits out what an earlier load left in the queue."""
     url, deadline = f"http://127.0.0.1:{port}{request.path}", time.monotonic() + 60
-    while (
-        response := urllib3.request("POST", url, body=request.body, headers=request.headers)
-    ).status != 200:
+    send = partial(urllib3.request, "POST", url, body=request.body, headers=request.headers, timeout=120)
+    while (response := send()).status != 200:
         if time.monotonic() > deadline:
             raise SystemExit(f"{url} answers {response.status}: {response.data[:200]!r}")
         time.sleep(0.2)
@@ -64,6 +66,10 @@ def labels(port: int, request: Request) -> np.ndarray:
 
 
 def measure(port: int, request: Request, seconds: int) -> Speed:
+    """A slow server gets longer than `seconds`, as wrk counts only whole answers."""
+    began = time.monotonic()
+    labels(port, request)
+    seconds = max(seconds, math.ceil(_LEAST_ANSWERS * (time.monotonic() - began)))
     with tempfile.TemporaryDirectory() as folder:
         (body := Path(folder, "body")).write_bytes(request.body)
         (script := Path(folder, "post.lua")).write_text(_SCRIPT.format(body=body))

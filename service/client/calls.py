@@ -54,6 +54,8 @@ class Client:
 
     def upload(self, data: File | Any) -> str:
         """Store a file, or a pandas or Polars frame, as a data set. Returns its id."""
+        if not (isinstance(data, str | PathLike) or hasattr(data, "columns")):
+            raise InputError(f"a data set is a file or a frame, not a {type(data).__name__}")
         if isinstance(data, str | PathLike):
             return str(self._transport.upload("/v1/datasets", Path(data), harmless=True)["id"])
         with tempfile.TemporaryDirectory() as folder:
@@ -106,6 +108,8 @@ class Client:
         except KeyboardInterrupt:
             self.cancel(job)
             raise
+        except ServiceError as error:
+            raise ServiceError(error.status, error.code, f"Waiting for the job {job}: {error}") from error
         if found["state"] != "succeeded":
             raise ServiceError(
                 409, found["code"] or found["state"], found["error"] or "The job was cancelled."

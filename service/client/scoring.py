@@ -79,13 +79,9 @@ def as_json(transport: Transport, method: str, rows: Any) -> Ask:
     """For what no tensor holds: records, rows of mixed types, and sparse rows."""
 
     def ask(ref: str, part: slice) -> Chunk:
-        instances = rows[part]
-        if hasattr(instances, "indptr"):
-            indices, values = instances.indices, instances.data.astype(np.float64)
-            instances = [
-                {"indices": indices[a:b], "values": values[a:b]} for a, b in pairwise(instances.indptr)
-            ]
-        answer = transport.json("POST", f"/v1/models/{ref}:{method}", {"instances": instances}, harmless=True)
+        answer = transport.json(
+            "POST", f"/v1/models/{ref}:{method}", {"instances": json_rows(rows[part])}, harmless=True
+        )
         output = answer[_FIELDS[method]]
         are_plain = set(map(type, output)) in ({int}, {float}, {bool}, {list})
         return Chunk(
@@ -93,6 +89,13 @@ def as_json(transport: Transport, method: str, rows: Any) -> Ask:
         )
 
     return ask
+
+
+def json_rows(rows: Any) -> Any:
+    if not hasattr(rows, "tocsr"):
+        return rows
+    rows = rows.tocsr().astype(np.float64)
+    return [{"indices": rows.indices[a:b], "values": rows.data[a:b]} for a, b in pairwise(rows.indptr)]
 
 
 def frame_columns(named: dict[str, Any], columns: list[InputColumn]) -> dict[str, np.ndarray]:

@@ -27,6 +27,7 @@ from svmcore.features.text import quote
 from svmcore.model import Model, Shape
 
 _SHORT_HEAD = 16_384
+_MOST_INPUTS = 20_000
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 Count = Annotated[int, Field(ge=0, lt=2**31)]
@@ -72,7 +73,7 @@ class InferenceRequest(Schema):
     model_name: str | None = Field(None, description="Passed over: the path names the model.")
     parameters: RequestParameters | None = None
     inputs: Annotated[list[InputTensor], Field(min_length=1)]
-    outputs: list[RequestedOutput] | None = Field(None, description="By default, `predict` alone.")
+    outputs: list[RequestedOutput] | None = Field(None, max_length=3, description="By default, `predict`.")
 
     def wanted(self) -> dict[Method, bool]:
         """The outputs, and whether each is to be binary."""
@@ -198,6 +199,8 @@ def _head_end(announced: str, length: int) -> int:
 def _read_head(head: bytes) -> tuple[InferenceRequest, list[Any]]:
     """The checked request, and each input's data, which is not yet Python objects."""
     fields, inputs = envelope(with_missing(parse_lazily, head), InferenceRequest, "inputs")
+    if inputs and len(inputs) > _MOST_INPUTS:
+        raise ServiceError(413, "too_large", f"A request has at most {_MOST_INPUTS} inputs; send one matrix.")
     listed = []
     for each in inputs or ():
         tensor, data = (

@@ -69,6 +69,9 @@ class ColumnReader:
             read = (
                 cells[j].numbers(marks.get(j, ".")) if column.type == "number" else self._dates(j, cells[j])
             )
+            if column.verbatim and cells[j].plain is None:
+                truth = cells[j].positions_in(("False", "True", "false", "true", "FALSE", "TRUE"))
+                read = np.where(truth >= 0, truth % 2, read)
             if (failed := np.isnan(read) & ~cells[j].missing).any():
                 row = int(np.argmax(failed))
                 text = quote(cells[j].text(row))

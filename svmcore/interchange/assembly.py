@@ -20,7 +20,7 @@ from svmcore.interchange.steps import Categories, Feature
 
 class Assembly(NamedTuple):
     schema: Schema | None
-    features: Features
+    features: Features | None
     vectors: Any
     categories: dict[int, Categories]
     """By position among our inputs."""
@@ -84,7 +84,8 @@ def _check_single_use(made: list[Feature], names: list[str]) -> None:
 
 
 def _moved(vectors: Any, places: list[int], width: int) -> Any:
-    if sparse.issparse(vectors):
+    if sparse.issparse(vectors) or width > 2 * len(places):
+        vectors = sparse.csr_array(vectors)
         columns = np.array(places)[vectors.indices]
         moved = sparse.csr_array((vectors.data, columns, vectors.indptr), shape=(vectors.shape[0], width))
         return moved.sorted_indices()

@@ -23,7 +23,7 @@ from svmcore.features.schema import UNSEEN, Column, Schema
 from svmcore.features.target import Target
 from svmcore.features.text import quote_some
 from svmcore.interchange.assembly import Assembly, assemble
-from svmcore.interchange.libsvm_names import TYPES, coupling_tol
+from svmcore.interchange.libsvm_files import TYPES, coupling_tol
 from svmcore.interchange.probes import compare, probe_rows
 from svmcore.interchange.steps import Categories, Feature, follow, is_identity, refusal, scaling
 from svmcore.kernels.function import Kernel
@@ -54,34 +54,18 @@ def load_estimator(path: Path) -> Any:
 def from_sklearn(source: Any, precision: str = "auto") -> Model:
     """The model that answers as the fitted `source` does, which is checked on probe rows."""
     parts = _Parts(source)
-    fitted, first = parts.svm, parts.steps[0][1] if parts.steps else parts.svm
-    if callable(fitted.kernel):
-        raise InputError("the kernel is a Python function, and an artifact holds no code")
     try:
-        named = hasattr(first, "feature_names_in_")
-        names = (
-            list(first.feature_names_in_) if named else [f"column{j}" for j in range(first.n_features_in_)]
-        )
-        schema = Schema(tuple(Column(name, verbatim=True) for name in names)) if named else None
-        assembly = _assembly(parts.steps, fitted, names, named) if parts.steps else None
-        machine = _machine(parts, assembly.vectors if assembly else _vectors(fitted), precision)
+        model, categories = _converted(parts, precision)
     except AttributeError as error:
-        raise InputError(
-            f"the estimator is not fitted, or is from too old a scikit-learn: {error}"
-        ) from error
-    metadata = {
-        "estimator": parts.kind.__name__,
-        "params": plain_params(fitted),
-        "imported": {
-            "from": f"scikit-learn {sklearn.__version__}",
-            "steps": [type(s).__name__ for _, s in parts.steps],
-        },
-    }
-    if assembly:
-        model = Model(machine, assembly.schema, assembly.features, parts.target, metadata)
-    else:
-        model = Model(machine, schema, None, parts.target, metadata)
-    return _checked(model, source, names if named else None, assembly.categories if assembly else {})
+        raise InputError(f"the estimator is not fitted, or its scikit-learn is too old: {error}") from error
+    ours, theirs = _probes(model, parts, categories)
+    methods = [name for name in ("predict", "decision_function", "predict_proba") if hasattr(source, name)]
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of the unseen categories that are sent on purpose
+            expected = {name: getattr(source, name)(theirs.copy()) for name in methods}
+    except Exception as error:
+        raise InputError(f"the estimator fails on probe rows, so it cannot be checked: {error}") from error
+    return compare(model, ours, expected)
 
 
 class _Parts:
@@ -101,8 +85,17 @@ class _Parts:
         self.svm: Any = source
         self.kind = next(kind for kind in _TASKS if isinstance(source, kind))
 
+    @property
+    def first(self) -> Any:
+        return self.steps[0][1] if self.steps else self.svm
+
+    @property
+    def names(self) -> list[str] | None:
+        """The columns of the frame that it was fitted on."""
+        return list(self.first.feature_names_in_) if hasattr(self.first, "feature_names_in_") else None
+
     def _inside(self, wrapper: Any, name: str) -> Any:
-        if isinstance(wrapper, BaseSearchCV):
+        if isinstance(wrapper, BaseSearchCV | svmcore.SVCCV | svmcore.SVRCV):
             if not hasattr(wrapper, "best_estimator_"):
                 raise refusal(wrapper, name, "it has no best_estimator_; fit it with refit=True")
             return wrapper.best_estimator_
@@ -129,16 +122,34 @@ class _Parts:
         raise refusal(wrapper, name, "the estimator must be a fitted SVC, NuSVC, SVR, NuSVR or OneClassSVM")
 
 
-def _assembly(steps: list[tuple[str, Any]], fitted: Any, names: list[str], named: bool) -> Assembly:
-    if fitted.kernel == "precomputed":
-        raise refusal(steps[0][1], steps[0][0], "it comes before a precomputed kernel")
-    made = [Feature(j) for j in range(len(names))]
+def _converted(parts: _Parts, precision: str) -> tuple[Model, dict[int, Categories]]:
+    if callable(parts.svm.kernel):
+        raise InputError("the kernel is a Python function, and an artifact holds no code")
+    steps = [type(step).__name__ for _, step in parts.steps]
+    metadata = {
+        "estimator": parts.kind.__name__,
+        "params": plain_params(parts.svm),
+        "imported": {"from": f"scikit-learn {sklearn.__version__}", "steps": steps},
+    }
+    schema, features, vectors, categories = _assembly(parts)
+    return Model(_machine(parts, vectors, precision), schema, features, parts.target, metadata), categories
+
+
+def _assembly(parts: _Parts) -> Assembly:
+    named, vectors = parts.names is not None, _vectors(parts.svm)
+    names = parts.names or [f"column{j}" for j in range(parts.first.n_features_in_)]
+    if not parts.steps:
+        schema = Schema(tuple(Column(name, verbatim=True) for name in names)) if named else None
+        return Assembly(schema, None, vectors, {})
+    if parts.svm.kernel == "precomputed":
+        raise refusal(parts.first, parts.steps[0][0], "it comes before a precomputed kernel")
     inputs = list(range(len(names)))
-    for position, (name, step) in enumerate(steps):
+    made = list(map(Feature, inputs))
+    for name, step in parts.steps:
         made = follow(step, name, made)
-        if named and not position and type(step) is ColumnTransformer:  # it needs no column that it drops
+        if named and step is parts.first and type(step) is ColumnTransformer:  # it needs none that it drops
             inputs = sorted({each.input for each in made})
-    return assemble(made, names, inputs, named, _vectors(fitted))
+    return assemble(made, names, inputs, named, vectors)
 
 
 def _vectors(fitted: Any) -> Any:
@@ -183,28 +194,16 @@ def _of_theirs(fitted: Any, task: str) -> dict[str, Any]:
     return arguments
 
 
-def _checked(model: Model, source: Any, names: list[str] | None, categories: dict[int, Categories]) -> Model:
-    ours: Any = probe_rows(model)
-    theirs = ours
-    if model.schema:
-        values = ours.toarray() if sparse.issparse(ours) else ours
-        columns = {
-            name: _decoded(values[:, k], categories[k]) if k in categories else values[:, k]
-            for k, name in enumerate(model.schema.names)
-        }
-        ours = pd.DataFrame(columns)
-        theirs = ours.reindex(columns=names) if names else ours.to_numpy()
-    elif sparse.issparse(theirs) and not sparse.issparse(_Parts(source).svm.support_vectors_):
-        theirs = theirs.toarray()
-    methods = [name for name in ("predict", "decision_function", "predict_proba") if hasattr(source, name)]
-    try:
-        with warnings.catch_warnings(action="ignore"):  # of the unseen categories that are sent on purpose
-            expected = {name: getattr(source, name)(theirs.copy()) for name in methods}
-    except Exception as error:
-        raise InputError(
-            f"the estimator fails on probe rows, so the import cannot be checked: {error}"
-        ) from error
-    return compare(model, ours, expected)
+def _probes(model: Model, parts: _Parts, categories: dict[int, Categories]) -> tuple[Any, Any]:
+    """The same rows as the model takes them, and as its source does."""
+    rows: Any = probe_rows(model)
+    if sparse.issparse(rows) and (model.schema or not sparse.issparse(parts.svm.support_vectors_)):
+        rows = rows.toarray()
+    if model.schema is None:
+        return rows, rows
+    columns = (_decoded(codes, categories[j]) if j in categories else codes for j, codes in enumerate(rows.T))
+    frame = pd.DataFrame(dict(zip(model.schema.names, columns, strict=True)))
+    return frame, frame.reindex(columns=parts.names) if parts.names else frame.to_numpy()
 
 
 def _decoded(codes: np.ndarray, categories: Categories) -> pd.Series:

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from svmcore.errors import InputError
 from svmcore.features.text import quote_some
-from svmcore.interchange.libsvm_names import KERNELS, TYPES
+from svmcore.interchange.libsvm_files import KERNELS, TYPES
 from svmcore.model import Model
 
 _PARAMETERS = {"poly": ("degree", "gamma", "coef0"), "rbf": ("gamma",), "sigmoid": ("gamma", "coef0")}

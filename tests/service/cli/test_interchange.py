@@ -50,7 +50,7 @@ def test_a_model_goes_in_out_and_in_again(svmserve, tmp_path):
 
 
 def test_an_imported_table_is_scored_from_a_file_as_its_source_would(svmserve):
-    frame = table(seed=1)[0].astype({"member": int})
+    frame = table(seed=1)[0]
     frame.loc[1:2, "plan"] = ["BASIC", "Gold"]
     frame.to_csv("rows.csv", index=False)
     joblib.dump(sources()["table"], "table.joblib")

@@ -50,7 +50,7 @@ def test_every_form_of_a_matrix_gives_the_same_labels(client, body, content_type
 
 def test_every_form_of_a_table_gives_the_same_labels(client):
     frame = FRAME.assign(id='a "NaN"').iloc[:, ::-1]
-    text = frame.astype({"member": int}).to_csv(index=False)
+    text = frame.to_csv(index=False)
     for body in (
         {"dataframe_split": frame.to_dict("split")},
         {"dataframe_records": frame.to_dict("records")},

@@ -86,7 +86,8 @@ def test_a_precomputed_kernel_and_a_machine_with_no_support_vectors(imported):
     ("source", "classes"),
     [
         (make_pipeline(StandardScaler(), "passthrough", MinMaxScaler((-1, 3)), svm.SVC(kernel="poly")), 3),
-        (make_pipeline(RobustScaler(), SelectKBest(k=2), svm.SVC()), 3),
+        (make_pipeline(RobustScaler(), SelectKBest(k=1), svm.SVC()), 3),
+        (make_pipeline(SelectKBest(k=3), svmcore.SVCCV(Cs=[1], gammas=[0.1], cv=2, precision="float64")), 3),
         (make_pipeline(ColumnTransformer([("last", MaxAbsScaler(), [3, 1])]), svm.SVC()), 3),
         (GridSearchCV(make_pipeline(StandardScaler(), svm.SVC()), {"svc__C": [0.1, 10]}, cv=2), 3),
         (make_pipeline(StandardScaler(with_mean=False), GridSearchCV(svm.SVR(), {"C": [1, 9]}, cv=2)), 0),
