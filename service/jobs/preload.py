@@ -5,7 +5,9 @@ import os
 import threading
 
 import service.jobs.trainer
-import service.training.pipeline  # noqa: F401
+import service.tables.files
+import service.training.pipeline
+import service.training.target_columns  # noqa: F401
 from service.monitoring import logs
 from svmcore.warmup import warm_up
 
