@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: run test lint proof constraints
+.PHONY: run test lint bench proof constraints
 
 run: .venv/installed  ## Serve this folder, with a demo model
 	@exec $(BIN)/svmserve serve --demo
@@ -18,6 +18,10 @@ lint: .venv/installed-dev
 
 proof: .venv/installed-dev  ## The long form of the proofs: kills, alias moves, soak and fuzzing
 	$(BIN)/pytest tests/proofs --full -s $(ARGS)
+
+bench: .venv/installed  ## Fit and predict beside the peers; docs/speed.md says where the data goes
+	$(INSTALL) '.[bench]'
+	$(BIN)/python -m benchmarks.fit_predict $(ARGS)
 
 constraints:  ## Pin the newest versions of every dependency
 	rm -rf build/pins && $(PYTHON) -m venv build/pins

@@ -93,7 +93,8 @@ def search(
     for _ in range(_MOST_WIDENINGS):
         for axis in np.flatnonzero(grows).tolist():
             values, place = surface[axis], surface.best_place[axis]
-            if 0 < place < len(values) - 1:
+            line = surface.scores.mean(axis=2).take(surface.best_place[1 - axis], 1 - axis)
+            if (line[1:-1] >= line[place]).any():  # an inner point is the best, or ties with it
                 continue
             grid, new = [surface.Cs, surface.gammas], values[place] * (_STEP if place else 1 / _STEP)
             with progress.stage(share, share := share + (1 - share) / 3):
