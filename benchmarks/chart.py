@@ -12,7 +12,9 @@ def draw_ratios(ratios: dict[str, tuple[float, float]], path: Path) -> None:
     figure = Figure(figsize=(9, 1.2 + 0.24 * len(ratios)), layout="constrained")
     panels = zip(figure.subplots(1, 2, sharey=True), ("Fit", "Predict 1,000 rows"), strict=True)
     for column, (axes, title) in enumerate(panels):
-        bars = axes.barh(list(ratios), [pair[column] - 1 for pair in ratios.values()], left=1, color="#2f6fb5")
+        bars = axes.barh(
+            list(ratios), [pair[column] - 1 for pair in ratios.values()], left=1, color="#2f6fb5"
+        )
         axes.bar_label(bars, [f"{pair[column]:.1f}x" for pair in ratios.values()], padding=3, fontsize=8)
         axes.set(xscale="log", title=title, xlim=(0.8, 3 * max(map(max, ratios.values()))))
         axes.set_xticks([1, 2, 5, 10, 20, 50, 100], ["1", "2", "5", "10", "20", "50", "100"])

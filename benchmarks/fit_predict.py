@@ -77,7 +77,9 @@ def compare(name: str) -> tuple[float, float, bool]:
     ratios = peers[fitter].fit / ours.fit, peers[predictor].predict / ours.predict
     exact = peers[[peer.name for peer in PEERS if peer.name in peers][-1]].answers
     alike = np.isclose(ours.answers, exact, rtol=0, atol=0.02).mean()
-    mine, theirs = (score(workload.estimator, answers, data.y_test[:SCORED_ROWS]) for answers in (ours.answers, exact))
+    mine, theirs = (
+        score(workload.estimator, answers, data.y_test[:SCORED_ROWS]) for answers in (ours.answers, exact)
+    )
     agrees = bool(alike >= 0.995 and mine >= theirs - 0.002)
     print_row(
         [
@@ -109,8 +111,8 @@ def main() -> None:
     for column, (what, target) in enumerate(TARGETS.items()):
         for title, group in (("reference", REFERENCE), ("further", FURTHER), ("all", WORKLOADS)):
             if ratios := [found[name][column] for name in group if name in found]:
-                print(f"{what}, {title} workloads: geometric mean {geometric_mean(ratios):.1f}x (target {target}x)")
-        print(f"{what}, under {LEAST_RATIO}x: {', '.join(n for n in found if found[n][column] < LEAST_RATIO) or 'none'}")
+                print(f"{what}, {title} workloads: geometric mean {geometric_mean(ratios):.1f}x of {target}x")
+        print(f"{what}, under {LEAST_RATIO}x:", [name for name in found if found[name][column] < LEAST_RATIO])
     if options.chart:
         draw_ratios({name: result[:2] for name, result in found.items()}, options.chart)
     sys.exit(not all(agrees for *_, agrees in found.values()))

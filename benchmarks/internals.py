@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import warnings
 from functools import partial
 from typing import Any
 
@@ -100,11 +101,17 @@ def compilation() -> None:
     with tempfile.TemporaryDirectory() as folder:
         environment = os.environ | {"SVMSERVE_CACHE_DIR": folder}
         for state in ("empty", "filled"):
-            print_row([state, seconds(partial(subprocess.check_call, [sys.executable, "-c", code], env=environment), 0)])
+            print_row(
+                [
+                    state,
+                    seconds(partial(subprocess.check_call, [sys.executable, "-c", code], env=environment), 0),
+                ]
+            )
 
 
 def main() -> None:
     warm_up(training=True)
+    warnings.simplefilter("ignore", FutureWarning)  # scikit-learn is removing `probability`
     parts = {part.__name__: part for part in (one_row, tile, threads, probabilities, compilation)}
     for name in sys.argv[1:] or parts:
         print(f"\n{parts[name].__doc__}")

@@ -36,7 +36,15 @@ def main() -> None:
             result = estimator and in_child(partial(measure, estimator, peer.dtype, data), PEER_LIMIT)
             times.append(result.fit if result else f"over {PEER_LIMIT}")
             peers[peer] = result and estimator
-        print_row([f"{rows:,}", ours.fit, f"{ours.megabytes:.0f}", f"{np.mean(ours.answers == data.y_test):.4f}", *times])
+        print_row(
+            [
+                f"{rows:,}",
+                ours.fit,
+                f"{ours.megabytes:.0f}",
+                f"{np.mean(ours.answers == data.y_test):.4f}",
+                *times,
+            ]
+        )
 
 
 if __name__ == "__main__":

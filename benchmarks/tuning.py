@@ -50,7 +50,9 @@ def measure(search: Any, X: Any, y: Any, _: Callable[[], None]) -> tuple[float, 
 def compare(name: str) -> None:
     kind, X, y, Cs, gammas = CASES[name]()
     folds = (StratifiedKFold if kind == "SVC" else KFold)(5, shuffle=True, random_state=0)
-    ours, scores = in_child(partial(measure, getattr(svmcore, f"{kind}CV")(Cs=Cs, gammas=gammas, cv=folds), X, y))
+    ours, scores = in_child(
+        partial(measure, getattr(svmcore, f"{kind}CV")(Cs=Cs, gammas=gammas, cv=folds), X, y)
+    )
     best: tuple[float, Any, str] | None = None
     # The likelier winner goes first, so that the other can be cut off.
     for peer in (INTELEX_32, SKLEARN) if X.size > 10**6 else (SKLEARN, INTELEX_32):
@@ -60,12 +62,16 @@ def compare(name: str) -> None:
             best = (*result, peer.name) if result and (not best or result[0] < best[0]) else best
     assert best
     peer_time, ratio = f"{figure(best[0])} {best[2]}", f"**{figure(best[0] / ours)}x**"
-    print_row([name, f"{len(Cs)} x {len(gammas)}", ours, peer_time, ratio, f"{np.abs(scores - best[1]).max():.4f}"])
+    print_row(
+        [name, f"{len(Cs)} x {len(gammas)}", ours, peer_time, ratio, f"{np.abs(scores - best[1]).max():.4f}"]
+    )
 
 
 def main() -> None:
     warm_up(training=True)
-    print_header(["data", "grid, 5 folds", "seconds", "fastest GridSearchCV", "ratio", "largest difference in score"])
+    print_header(
+        ["data", "grid, 5 folds", "seconds", "fastest GridSearchCV", "ratio", "largest difference in score"]
+    )
     for name in sys.argv[1:] or CASES:
         compare(name)
 

@@ -32,8 +32,8 @@ class Outcome(NamedTuple):
         rows, beta = self.problem.rows[support], self.scale * self.solution.beta[support]
         if not self.problem.shares_rows:
             return rows, beta
-        beta = np.bincount(rows, beta)
-        return np.flatnonzero(beta), beta[beta != 0]
+        by_row = np.bincount(rows, beta)
+        return np.flatnonzero(by_row), by_row[by_row != 0]
 
     def values(self) -> Array:
         """The machine's value on each variable's row."""

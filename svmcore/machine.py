@@ -23,6 +23,7 @@ from svmcore.threads import split
 Task = Literal["classification", "regression", "outlier"]
 Rule = Literal["vote", "top_score", "probable"]
 
+_FIRST_ROW = np.arange(1)
 _CLOSE_CALL = 5e-3  # two classes' scores are this near: float64 decides
 
 
@@ -110,8 +111,8 @@ class Machine:
 
     def predict(self, Z: Any, threads: int | None = None) -> Array:
         if self.classes is not None:
-            return self.classes[self._map(Z, self._winners, threads)]
-        values = self.pairwise(Z, threads)[:, 0]
+            return self.classes.take(self._map(Z, self._winners, threads))
+        values = self._map(Z, self.expansion.values, threads).ravel()
         return values if self.task == "regression" else np.where(values > 0, 1, -1)
 
     def similarities(self, Z: Any) -> Array:
@@ -122,7 +123,10 @@ class Machine:
         return values if isinstance(values, np.ndarray) else values.toarray()
 
     def _map(self, Z: Any, answer: Callable[[Matrix, Array], Array], threads: int | None) -> Array:
-        matrix, step, blocks = as_matrix(Z, self.expansion.width), self.expansion.rows_at_once, {}
+        matrix = as_matrix(Z, self.expansion.width)
+        if matrix.height == 1:
+            return answer(matrix, _FIRST_ROW)
+        step, blocks = self.expansion.rows_at_once, {}
 
         def answer_range(first: int, last: int) -> None:
             for begin in range(first, max(last, 1), step):
@@ -135,7 +139,7 @@ class Machine:
         if self.rule == "probable":
             return self._probabilities(matrix, ids).argmax(axis=1)
         if self._class_count == 2:
-            return (self.expansion.values(matrix, ids)[:, 0] >= 0).view(np.uint8)
+            return self.expansion.values(matrix, ids).ravel() >= 0.0
         if self.rule == "top_score":
             return self._scores(matrix, ids).argmax(axis=1)
         return multiclass.vote(self.expansion.values(matrix, ids), self._class_count)
@@ -274,7 +278,8 @@ def _unpickle(values: dict[str, Any], width: int, groups: Array) -> Machine:
     arrays = {name: _own(array) for name, array in arrays.items()}
     expansion = Expansion.from_parts(header, arrays, values["kernel"], width, groups, values["support"])
     platt = values["platt"] and Platt(*map(_own, values["platt"]))
-    return Machine(**values | {"expansion": expansion, "platt": platt})
+    values.update(expansion=expansion, platt=platt)
+    return Machine(**values)
 
 
 def _own(values: Any, dtype: Any = None) -> Any:

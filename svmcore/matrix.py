@@ -23,7 +23,7 @@ _NO_COLUMNS, _NO_STARTS = read_only(np.empty(0, np.int32)), read_only(np.empty(0
 
 
 class Matrix(NamedTuple):
-    """Row-major `values`. A sparse matrix has CSR's `columns` and `starts` too; a dense one has them empty."""
+    """Row-major `values`. `columns` and `starts` are CSR's, and are empty in a dense matrix."""
 
     values: Array
     columns: Array
@@ -64,7 +64,7 @@ def sum_of_squares(values: Array, begin: int, end: int, centre: float) -> float:
 
 def _wrap(X: Any) -> Matrix:
     if isinstance(X, np.ndarray):
-        values = np.asarray(X, np.float64, order="C").reshape(-1)
+        values = X.ravel()
         values.setflags(write=False)
         return Matrix(values, _NO_COLUMNS, _NO_STARTS, *X.shape)
     parts = ((X.data, np.float64), (X.indices, np.int32), (X.indptr, np.int64))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Progress(NamedTuple):
@@ -61,7 +61,11 @@ def bar(title: str, shown: bool) -> Iterator[None]:
         return
     from rich import console, progress  # slow to import
 
-    columns = *progress.Progress.get_default_columns()[:3], progress.TimeElapsedColumn(), "{task.fields[gap]}"
+    columns: tuple[Any, ...] = (
+        *progress.Progress.get_default_columns()[:3],
+        progress.TimeElapsedColumn(),
+        "{task.fields[gap]}",
+    )
     with progress.Progress(*columns, console=console.Console(stderr=True)) as display:
         task, outer = display.add_task(title, total=1.0, gap=""), listener()
 

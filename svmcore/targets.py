@@ -26,7 +26,7 @@ def check_classes(names: Sequence[Any], totals: Array, nu: float | None = None) 
         raise InputError(f"The labels have {found}; a classifier needs at least two.")
     if (empty := np.flatnonzero(~((totals > 0) & np.isfinite(totals)))).size:
         raise InputError(
-            f"The rows of class {names[empty[0]]!r} weigh {totals[empty[0]]:g} in all, so it cannot be learnt: "
+            f"The rows of class {names[empty[0]]!r} weigh {totals[empty[0]]:g}, so it cannot be learnt: "
             "give that class a positive, finite weight, or leave its rows out."
         )
     small, large = np.argsort(totals, kind="stable")[[0, -1]]

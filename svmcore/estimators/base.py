@@ -4,20 +4,19 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cache
-from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_consistent_length
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from svmcore import progress
 from svmcore.errors import InputError
+from svmcore.estimators.attributes import as_csr, as_dense, by_distinct_row, by_training_row
+from svmcore.estimators.parameters import CONSTRAINTS
 from svmcore.expansion.forms import fold
 from svmcore.formulations import Formulation
 from svmcore.kernels.function import COMPUTED, Kernel
@@ -29,38 +28,6 @@ from svmcore.threads import allowed_cores
 from svmcore.training import Examples, Settings, Trainer
 from svmcore.training.calibration import Calibration
 from svmcore.training.plan import Part
-from svmcore.training.trainer import Support
-
-CONSTRAINTS: dict[str, list[Any]] = {
-    "C": [Interval(Real, 0.0, None, closed="right")],
-    "nu": [Interval(Real, 0.0, 1.0, closed="right")],
-    "epsilon": [Interval(Real, 0.0, None, closed="left")],
-    "kernel": [StrOptions({*COMPUTED, "precomputed"}), callable],
-    "degree": [Interval(Integral, 0, 2**31, closed="left")],
-    "gamma": [StrOptions({"scale", "auto"}), Interval(Real, 0.0, None, closed="left")],
-    "coef0": [Interval(Real, None, None, closed="neither")],
-    "tol": [Interval(Real, 0.0, None, closed="neither")],
-    "shrinking": ["boolean"],
-    "cache_size": [Interval(Real, 0, None, closed="neither")],
-    "verbose": ["verbose"],
-    "max_iter": [Interval(Integral, -1, None, closed="left")],
-    "precision": [StrOptions({"auto", "float64"})],
-    "n_jobs": [
-        Interval(Integral, None, -1, closed="right"),
-        Interval(Integral, 1, None, closed="left"),
-        None,
-    ],
-    "warm_start": ["boolean"],
-    "probability": ["boolean"],
-    "class_weight": [StrOptions({"balanced"}), dict, None],
-    "decision_function_shape": [StrOptions({"ovr", "ovo"})],
-    "break_ties": ["boolean"],
-    "random_state": ["random_state"],
-    "Cs": ["array-like", None],
-    "gammas": ["array-like", None],
-    "cv": ["cv_object"],
-    "scoring": [str, callable, None],
-}
 
 
 class BaseSVM(BaseEstimator, ABC):
@@ -88,7 +55,7 @@ class BaseSVM(BaseEstimator, ABC):
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's `locals()` as the attributes that scikit-learn expects."""
-        vars(self).update((name, value) for name, value in arguments.items() if name != "self")
+        self.__dict__.update((name, value) for name, value in arguments.items() if name != "self")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -109,7 +76,7 @@ class BaseSVM(BaseEstimator, ABC):
     # Fitting
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to the rows `X`, dense or sparse. A row's weight multiplies its C; a weight of 0 leaves it out."""
+        """Fit to the rows `X`, dense or sparse. A weight multiplies its row's C, and 0 leaves the row out."""
         before = dict(vars(self))
         try:
             examples = self._read_examples(X, y, sample_weight)
@@ -121,8 +88,8 @@ class BaseSVM(BaseEstimator, ABC):
                 parts = trainer.solve(self._calibration(examples), guess)
             self._adopt(trainer, parts)
         except BaseException:  # a fit that fails or is interrupted leaves the last model whole
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__.clear()
+            self.__dict__.update(before)
             raise
         if self.machine_.shortfall:
             warnings.warn(self.machine_.shortfall, ConvergenceWarning, stacklevel=2)
@@ -142,7 +109,7 @@ class BaseSVM(BaseEstimator, ABC):
             X = self._call_kernel(X)
         elif is_plain(X, 2, "f"):
             self.n_features_in_ = X.shape[1]
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
         else:
             X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False)
             shape = X.shape
@@ -201,10 +168,7 @@ class BaseSVM(BaseEstimator, ABC):
         """The last fit's coefficients, on the rows that now have the same numbers."""
         if "machine_" not in last_fit or last_fit["intercept_"].size != len(examples.pairs):
             return None
-        last, support = _dense(last_fit["dual_coef_"]), last_fit["support_"]
-        owner = np.full(max(examples.source.height, support.max(initial=0) + 1), examples.targets.size)
-        owner[examples.distinct.copies] = examples.distinct.owners
-        return np.array([np.bincount(owner[support], line, examples.targets.size + 1) for line in last])
+        return by_distinct_row(examples, last_fit["support_"], as_dense(last_fit["dual_coef_"]))
 
     def _adopt(self, trainer: Trainer, parts: list[Part]) -> None:
         support = trainer.support(parts)
@@ -213,21 +177,12 @@ class BaseSVM(BaseEstimator, ABC):
         self.fit_status_ = int(not self.machine_.converged)
         iterations = np.array([part.certificate.iterations for part in parts]).clip(max=2**31 - 1)
         self.n_iter_ = int(iterations[0]) if trainer.examples.classes is None else iterations.astype(np.int32)
-        self._list_support(trainer.examples, support, np.array([part.unit for part in parts]))
-
-    def _list_support(self, examples: Examples, support: Support, units: Array) -> None:
-        """The machine has one support vector for equal rows; these attributes count each, as LIBSVM does."""
-        labels = np.repeat(np.arange(support.counts.size), support.counts)
-        rows, owners, coefficients = examples.distinct.share_out(
-            support.rows, support.coefficients, units[examples.pair_of_line[:, labels]]
-        )
-        order = np.lexsort((rows, labels[owners]))
-        self.support_, self.dual_coef_ = rows[order].astype(np.int32), coefficients[:, order]
-        self.n_support_ = np.bincount(labels[owners], minlength=support.counts.size).astype(np.int32)
+        examples = trainer.examples
+        self.support_, self.dual_coef_, self.n_support_ = by_training_row(examples, support, parts)
         given = self.machine_.kernel.is_given
         self.support_vectors_ = np.empty((0, 0)) if given else examples.source.to_array()[self.support_]
         if self._sparse:
-            self.support_vectors_, self.dual_coef_ = _csr(self.support_vectors_), _csr(self.dual_coef_)
+            self.support_vectors_, self.dual_coef_ = as_csr(self.support_vectors_), as_csr(self.dual_coef_)
 
     @property
     def coef_(self) -> Any:
@@ -235,7 +190,7 @@ class BaseSVM(BaseEstimator, ABC):
         if self.kernel != "linear":
             raise AttributeError("coef_ is only available when using a linear kernel")
         w = fold(self.machine_.pair_coefficients(), self.machine_.vectors)
-        return _csr(w) if self._sparse else read_only(_dense(w))
+        return as_csr(w) if self._sparse else read_only(as_dense(w))
 
     @property
     def certificate_(self) -> dict[str, Any]:
@@ -265,7 +220,7 @@ class BaseSVM(BaseEstimator, ABC):
         )
 
     def _call_kernel(self, X: Any) -> Array:
-        return np.asarray(_dense(self.kernel(X, self._training_rows)), np.float64)
+        return np.asarray(as_dense(self.kernel(X, self._training_rows)), np.float64)
 
 
 def is_plain(array: Any, dimensions: int, kinds: str) -> bool:
@@ -275,14 +230,4 @@ def is_plain(array: Any, dimensions: int, kinds: str) -> bool:
         and array.ndim == dimensions
         and array.dtype.kind in kinds
         and array.size > 0
-    )
-
-
-def _dense(array: Any) -> Any:
-    return array.toarray() if sparse.issparse(array) else array
-
-
-def _csr(array: Any) -> Any:
-    return (sparse.csr_array if get_config().get("sparse_interface") == "sparray" else sparse.csr_matrix)(
-        array
     )

@@ -14,6 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from svmcore.errors import InputError
 from svmcore.estimators.base import BaseSVM, is_plain
 from svmcore.formulations import CClassification, Formulation, NuClassification
+from svmcore.machine import Rule
 from svmcore.matrix import Array
 from svmcore.targets import check_classes
 from svmcore.training import Examples
@@ -59,7 +60,8 @@ class BaseSVC(ClassifierMixin, BaseSVM):
         if self.break_ties and self.decision_function_shape == "ovo":
             raise InputError("break_ties must be False when decision_function_shape is 'ovo'")
         X = self._read_rows(X)
-        machine, rule = self.machine_, "top_score" if self.break_ties else "vote"
+        machine = self.machine_
+        rule: Rule = "top_score" if self.break_ties else "vote"
         if machine.rule not in (rule, "probable"):  # break_ties was set after the fit
             machine = replace(machine, rule=rule)
         return machine.predict(X, self._threads())

@@ -22,7 +22,7 @@ _OWN = ("Cs", "gammas", "cv", "scoring")
 
 
 class _Tuned(BaseSVM):
-    """After `fit` it is the best model, with `best_params_`, `best_score_` and `cv_results_` as in GridSearchCV."""
+    """After `fit` it is the best model, with GridSearchCV's `best_params_`, `best_score_`, `cv_results_`."""
 
     _untuned: type[BaseSVM]
 
@@ -42,9 +42,9 @@ class _Tuned(BaseSVM):
                 )
             with progress.stage(0.95, 1):
                 estimator.set_params(**surface.best_params, verbose=False).fit(X, y, sample_weight)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         own = estimator.get_params(deep=False)
-        vars(self).update((name, value) for name, value in vars(estimator).items() if name not in own)
+        self.__dict__.update((name, value) for name, value in vars(estimator).items() if name not in own)
         self.best_estimator_, self.cv_results_ = estimator, _results(surface)
         self.best_params_, self.best_score_ = surface.best_params, surface.best_score
         self.best_index_ = int(np.ravel_multi_index(surface.best_place, surface.scores.shape[:2]))

@@ -1,19 +1,21 @@
 """Support vectors and coefficients in the forms that the loops read, packed once and stored as they are."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
 from svmcore.expansion.loops import Doubt, Terms, expand, project, weigh
+from svmcore.jit import specialised
 from svmcore.kernels.function import DENSE, DISTANCE, PANEL, RBF, SPARSE, WIDE, Kernel, Recipe
 from svmcore.kernels.gram import COST_OF_FUNCTION
 from svmcore.kernels.layout import Layout, Survey
 from svmcore.kernels.packing import Points, aligned, prepare
 from svmcore.kernels.values import pack, values_against
-from svmcore.matrix import Array, Matrix, read_only
+from svmcore.matrix import Array, Matrix, as_matrix, read_only
 from svmcore.simd import LANES
 
 Arrays = dict[str, Array]
@@ -123,9 +125,13 @@ class Packed:
             weigh(values_against(self.recipe, rows, self.points, 1), self.terms, out)
             return _not_finite(out)
         redo = np.empty(ids.size, np.int64)
-        return redo[
-            : expand(self.recipe, self.centre, self.points, self.terms, self.doubt, matrix, ids, out, redo)
-        ]
+        return redo[: self._expand(matrix, ids, out, redo)]
+
+    @cached_property
+    def _expand(self) -> Callable[[Matrix, Array, Array, Array], int]:
+        own = self.recipe, self.centre, self.points, self.terms, self.doubt
+        out, ids = np.zeros((1, 1)), np.arange(1)
+        return partial(specialised(expand, *own, as_matrix(out), ids, out, ids), *own)
 
     def to_parts(self) -> tuple[dict[str, Any], Arrays]:
         arrays = {"centre": self.centre, "coefficients": self.terms.coefficients, **self.points._asdict()}

@@ -24,11 +24,11 @@ _SAFETY = 2.8  # with it, the estimate is five standard deviations of the error 
 
 
 class Terms(NamedTuple):
-    """The coefficients, in LIBSVM's arrangement: of k classes, a support vector has one for each of k - 1 others.
+    """The coefficients, as LIBSVM arranges them: a support vector has one for each other class.
 
     Group g is the points from edges[g] to edges[g + 1], padded to whole vectors with zero coefficients. A
-    machine with one output has one group. In float32 a last row holds each point's largest |coefficient|, as a
-    share of the largest of all.
+    machine with one output has one group. In float32 a last row holds each point's largest |coefficient|,
+    as a share of the largest of all.
     """
 
     coefficients: Array
@@ -86,7 +86,7 @@ def _add_points(
 def _is_doubtful(
     recipe: Recipe, doubt: Doubt, length: float, norm: float, values: Array, bias: Array, squares: Array
 ) -> bool:
-    """Whether rounding could break the promise, or change a sign. Terms err independently, so squares add."""
+    """Whether rounding could break the promise, or change a sign. Terms' errors add as squares."""
     groups, doubtful = squares.size, False
     if recipe.function == RBF and FLOAT32_ROUNDING * roundings(recipe, length, norm, 0.0, 1.0) > 1e-3:
         return True  # the kernel values that the estimate rests on are themselves in doubt
@@ -119,7 +119,7 @@ def expand(
     out: Array,
     redo: Array,
 ) -> int:
-    """out[i] = the values of row ids[i]. `redo` gets each i that is in doubt or not finite; returns how many."""
+    """out[i] = row ids[i]'s values. `redo` gets each i that is in doubt or not finite; returns how many."""
     rows = prepare(matrix, ids, recipe.layout, centre, points.norms)
     size, groups, count = points.norms.size, terms.edges.size - 1, 0
     # Few rows keep their kernel values in the first cache; many rows make up for fetching wide panels.

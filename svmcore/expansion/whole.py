@@ -36,7 +36,7 @@ def by_pair(coefficients: Array, counts: Array) -> Any:
 
 
 def _netted(vectors: Matrix, coefficients: Array, counts: Array) -> Array:
-    """Equal rows with opposite labels have large coefficients that cancel. Do that before they are rounded."""
+    """Equal rows with opposite labels have large coefficients that cancel: do that before rounding."""
     distinct = merge_duplicates(vectors, np.repeat(np.arange(counts.size), counts), np.ones(vectors.height))
     netted = np.zeros_like(coefficients)
     netted[:, distinct.firsts] = np.add.reduceat(

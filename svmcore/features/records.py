@@ -43,9 +43,9 @@ def read_rows(rows: Any, schema: Schema | None, width: int) -> Rows:
         return rows
     if schema and hasattr(rows, "columns"):
         rows = _frame_rows(rows, schema)
-    if isinstance(rows, list | tuple):
+    if isinstance(rows, (list, tuple)):
         return _read_sequence(rows, schema, width)
-    if sparse.issparse(rows):
+    if is_sparse := not isinstance(rows, np.ndarray) and sparse.issparse(rows):
         values = sparse.csr_array(rows, dtype=np.float64)
     else:
         values = np.asarray(rows)
@@ -53,7 +53,7 @@ def read_rows(rows: Any, schema: Schema | None, width: int) -> Rows:
             return _read_sequence(values.tolist(), schema, width)
     if values.ndim != 2 or values.shape[1] != width:
         raise InputError(f"the rows have the shape {values.shape}, and the model takes (rows, {width})")
-    return Rows(_densely(values, schema) if sparse.issparse(values) else values)
+    return Rows(_densely(values, schema) if is_sparse else values)
 
 
 def is_sparse_row(row: Any) -> bool:

@@ -14,7 +14,7 @@ ABSENT = -1
 
 
 class Block(NamedTuple):
-    """Row t, padded to whole panels, begins at `values[places[t]]`. The last of `places` is the next free one."""
+    """Row t, padded to whole panels, begins at `values[places[t]]`. The last place is the next free one."""
 
     values: Array
     places: Array
@@ -34,7 +34,7 @@ def lazy_block(recipe: Recipe, rows: Rows, ids: Array, packed: bool) -> Block:
     for t in range(stride):
         diagonal[t] = 1.0 if recipe.function == RBF else rows.norms[ids[min(t, ids.size - 1)]]
     for at in range(0, 0 if recipe.function == RBF else stride, PANEL):
-        apply_function(recipe, diagonal, at, 0.0, points.norms, 0)
+        apply_function(recipe, diagonal, at, diagonal[0], points.norms, at)  # norms matter only to RBF
     for t in range(ids.size):
         places[t] = ABSENT
     places[-1] = 0

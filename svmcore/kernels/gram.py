@@ -57,7 +57,7 @@ class Gram:
         return cls(recipe, lay_out, len(values), FLOAT64, _COST_OF_LOOKUP, largest, error, threads)
 
     def read_from(self, values: Array, kernel: Kernel) -> Self:
-        """The same kernel, from stored values (with a linear `kernel`) or squared distances (a Gaussian one)."""
+        """The same kernel, from its stored values (`kernel` is linear) or squared distances (Gaussian)."""
         lay_out = partial(stored_rows, values, values.diagonal())
         return replace(self, recipe=kernel.recipe(STORED), lay_out=lay_out, cost=_COST_OF_LOOKUP)
 
@@ -83,7 +83,7 @@ class Gram:
 
 
 def mixed(count: int) -> Array:
-    """An order that breaks up runs of one sign, whose partial sums would grow, and their rounding with them."""
+    """An order that breaks up runs of one sign, whose partial sums, and so their rounding, would grow."""
     return np.argsort(np.arange(count, dtype=np.uint32) * np.uint32(0x9E3779B9))
 
 
@@ -115,7 +115,7 @@ class Columns:
         threads.split(task, count, sources.size * self.ids.size * gram.cost, gram.threads)
 
     def accumulate(self, sources: Array, weights: Array, out: Array) -> None:
-        """out[j] += the sum of weights[i] * K(sources[i], ids[j]). An inverted index needs `Cached` for it."""
+        """out[j] += the sum of weights[i] * K(sources[i], ids[j]). An inverted index needs `Cached`."""
         gram, order = self.gram, mixed(sources.size)
         sources, weights = sources[order], weights[order].astype(gram.like.dtype, copy=False)
         task = partial(accumulate, gram.recipe, gram.rows, sources, weights, self._points(), out)

@@ -27,7 +27,7 @@ class Rows(NamedTuple):
 
 
 class Points(NamedTuple):
-    """Dense panels, `values[panel, feature, lane]`, or else entries sorted into buckets that begin at `starts`.
+    """Dense panels, `values[panel, feature, lane]`, or entries sorted into buckets that begin at `starts`.
 
     An entry is one nonzero: its value, feature and point. Its bucket is its panel, or for an inverted index
     its feature modulo the number of buckets. Padding is zero.
@@ -152,7 +152,7 @@ def _transpose(rows: Rows, ids: Array, panels: Array) -> None:
 
 @compiled
 def pack_entries(rows: Rows, ids: Array, by_feature: bool) -> Points:
-    """A counting sort of the nonzeros of CSR rows. There are never more buckets than entries, however wide."""
+    """A counting sort of the nonzeros of CSR rows. However wide, no more buckets than entries."""
     norms, size = _norms(rows, ids), 0
     for row in ids:
         size += rows.starts[row + 1] - rows.starts[row]
@@ -165,11 +165,11 @@ def pack_entries(rows: Rows, ids: Array, by_feature: bool) -> Points:
         for point in range(ids.size):
             for entry in range(rows.starts[ids[point]], rows.starts[ids[point] + 1]):
                 feature = item(rows.columns, entry)
-                bucket = np.int64(np.uint32(feature) % buckets) if by_feature else point // PANEL
+                key = np.int64(np.uint32(feature) % buckets if by_feature else np.uint32(point // PANEL))
                 if placing:
-                    at = np.uint64(starts[bucket + 1])
+                    at = np.uint64(starts[key + 1])
                     values[at], features[at], owners[at] = item(rows.values, entry), feature, point
-                starts[bucket + 2 - placing] += 1
+                starts[key + 2 - placing] += 1
         for bucket in range(2, starts.size if not placing else 0):
             starts[bucket] += starts[bucket - 1]
     return Points(frozen(values), norms, frozen(features), frozen(owners), frozen(starts[:-1]))

@@ -15,6 +15,7 @@ from svmcore.matrix import Array, column_of, extent
 from svmcore.simd import filled, fma, frozen, item, lanes, load_line, load_strip, store, widen
 
 BLOCK = 6
+_DEPTH = 512  # features at a time, so that their part of a panel stays in the CPU's cache for all rows
 _ROWS_SUMMED = 8 * BLOCK  # in the working precision, before the sum moves to float64
 
 
@@ -28,16 +29,20 @@ def _add_term(distance: bool, x: float, z: Any, sums: Any) -> Any:
 
 @inlined
 def _six_rows(
-    distance: bool, rows: Rows, ids: Array, panel: Array, out: Array, places: Array, at: int
+    distance: bool, rows: Rows, ids: Array, panel: Array, out: Array, places: Array, at: int, start: int
 ) -> None:
-    """Each strip of the panel is loaded once for six rows, whose sums never leave their registers."""
+    """Add the features from `start` on. A strip is loaded once for six rows, summed in registers."""
     width, x = rows.width, rows.values
     x0, x1, x2 = x[ids[0] * width :], x[ids[1] * width :], x[ids[2] * width :]
     x3, x4, x5 = x[ids[3] * width :], x[ids[4] * width :], x[ids[5] * width :]
     zero = filled(load_strip(panel, 0), 0.0)
     for lane in range(0, PANEL, lanes(zero)):
         s0 = s1 = s2 = s3 = s4 = s5 = zero
-        for k in range(width):
+        if start:
+            line = out[at + lane :]
+            s0, s1, s2 = load_strip(line, places[0]), load_strip(line, places[1]), load_strip(line, places[2])
+            s3, s4, s5 = load_strip(line, places[3]), load_strip(line, places[4]), load_strip(line, places[5])
+        for k in range(start, min(width, start + _DEPTH)):
             z = load_strip(panel, k * PANEL + lane)
             s0 = _add_term(distance, item(x0, k), z, s0)
             s1 = _add_term(distance, item(x1, k), z, s1)
@@ -76,32 +81,28 @@ def tile(
 ) -> None:
     """out[places[i] + at + j] = K(row ids[i], point j of panel `number`), which is stored or in `scratch`."""
     panel = frozen(scratch) if points.starts.size else points.values[number * rows.width * PANEL :]
-    done = 0
-    while done < ids.size:
-        count = BLOCK if recipe.layout < SPARSE and done + BLOCK <= ids.size else 1
-        # Each call has a constant first argument, and so compiles to a loop with no branch in it.
-        if count == BLOCK and recipe.layout == DISTANCE:
-            _six_rows(True, rows, ids[done:], panel, out, places[done:], at)
-        elif count == BLOCK:
-            _six_rows(False, rows, ids[done:], panel, out, places[done:], at)
-        elif recipe.layout == STORED:
-            line, place = item(ids, done) * rows.width, np.uint64(item(places, done) + at)
-            for j in range(np.uint64(PANEL)):
-                out[place + j] = item(rows.values, line + item(points.owners, number * PANEL + np.int64(j)))
+    blocked = ids.size // BLOCK * BLOCK if recipe.layout < SPARSE else 0
+    for start in range(0, rows.width if blocked else 0, _DEPTH):
+        for i in range(0, blocked, BLOCK):
+            # Each call has a constant first argument, and so compiles to a loop with no branch in it.
+            if recipe.layout == DISTANCE:
+                _six_rows(True, rows, ids[i:], panel, out, places[i:], at, start)
+            else:
+                _six_rows(False, rows, ids[i:], panel, out, places[i:], at, start)
+    for i in range(blocked, ids.size):
+        row, place = item(ids, i), item(places, i) + at
+        if recipe.layout == STORED:
+            for j in range(PANEL):
+                column = item(points.owners, number * PANEL + j)
+                out[np.uint64(place + j)] = item(rows.values, row * rows.width + column)
         elif recipe.layout == DISTANCE:
-            _one_row(True, rows, item(ids, done), panel, out, item(places, done) + at)
+            _one_row(True, rows, row, panel, out, place)
         else:
-            _one_row(False, rows, item(ids, done), panel, out, item(places, done) + at)
-        for i in range(done, done + count):
-            apply_function(
-                recipe,
-                out,
-                item(places, i) + at,
-                item(rows.norms, item(ids, i)),
-                points.norms,
-                number * PANEL,
-            )
-        done += count
+            _one_row(False, rows, row, panel, out, place)
+    for i in range(ids.size):
+        apply_function(
+            recipe, out, item(places, i) + at, item(rows.norms, item(ids, i)), points.norms, number * PANEL
+        )
 
 
 @inner
@@ -145,7 +146,7 @@ def add_weighted(values: Array, places: Array, at: int, weights: Array, out: Arr
 def accumulate(
     recipe: Recipe, rows: Rows, ids: Array, weights: Array, points: Points, out: Array, first: int, last: int
 ) -> None:
-    """out[j] += the sum of weights[i] * K(row ids[i], point j), for the points of panels `first` to `last`."""
+    """out[j] += the sum of weights[i] * K(row ids[i], point j), for j in panels `first` to `last`."""
     scratch = aligned(rows.width * PANEL if points.starts.size else 0, points.norms)
     values, sums = aligned(_ROWS_SUMMED * PANEL, points.norms), np.empty(PANEL, np.float64)
     places = np.empty(_ROWS_SUMMED, np.int64)

@@ -82,7 +82,7 @@ class _ActiveSet:
         return keep if np.count_nonzero(keep) < _WORTH_SHRINKING * self.size else None
 
     def _most_violating(self) -> Array | None:
-        """The free variables, and as many violators at least. Solving them roughly spares the rest many updates."""
+        """The free variables and the worst violators. Solving them roughly spares the rest many updates."""
         if self.size < 2 * LARGEST_WHOLE:
             return None
         _, beta, lower, upper = self.state
@@ -102,7 +102,7 @@ class _ActiveSet:
         part.working_set = kept.searchsorted(
             self.working_set[keep[self.working_set] & (self.working_set != PADDING)]
         )
-        part.solve(goal, _PATIENCE * aside.size * max(np.count_nonzero(part.beta), self.block_size))
+        part.solve(goal, _PATIENCE * aside.size * max(int(np.count_nonzero(part.beta)), self.block_size))
         changes = part.beta - self.beta[kept]
         self.beta[kept], self.gradient[kept] = part.beta, part.gradient
         self.working_set = kept[part.working_set[part.working_set != PADDING]]
@@ -131,7 +131,7 @@ class _Run:
 def decompose(
     problem: Problem, kernel: View, budget: Budget, beta: Array, known: Solution | None
 ) -> Solution:
-    """Solve from the feasible `beta`. The gradient there is reached from a `known` point, or else from zero."""
+    """Solve from the feasible `beta`. Its gradient is reached from a `known` point, or else from zero."""
     run = _Run(problem, budget)
     gradient = (known.gradient if known else problem.linear).copy()
     active = _ActiveSet(run, kernel, problem.groups, gradient, beta.copy(), problem.lower, problem.upper)

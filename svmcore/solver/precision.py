@@ -57,7 +57,7 @@ def solve(
 
 
 def is_noisy(gram: Gram, length: Any, tol: float) -> Any:
-    """Whether rounding may matter to the gradient at a beta of this length. The estimate errs on the high side."""
+    """Whether rounding may matter to the gradient at a beta of this length. It errs on the high side."""
     return np.logical_not(gram.error * length <= _SHARE_OF_TOL * tol)
 
 

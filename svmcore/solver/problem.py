@@ -13,7 +13,7 @@ SHORTFALLS = {
     "max_iter": "The solver terminated early, at max_iter. Raise it, or scale the data.",
     "work_limit": "The solver reached its bound on the work before the optimum. Scale the data, or lower C.",
     "rounding": "The solver cannot reach tol, which is finer than float64's rounding here. Raise tol.",
-    "unscaled": "The kernel's values are so large that rounding drowns the answer. Scale the data, or lower C.",
+    "unscaled": "The kernel's values are so large that rounding drowns them. Scale the data, or lower C.",
     "no_margin": "The classes overlap too much for this nu: the margin is zero. Raise nu.",
 }
 
@@ -22,7 +22,7 @@ SHORTFALLS = {
 class Problem:
     """Maximise linear·beta - ½ betaᵀ K beta, with lower <= beta <= upper and the sum over each group fixed.
 
-    beta is the paper's y·alpha, so no step needs to know a label. K[i, j] is the kernel on rows[i] and rows[j].
+    beta is the paper's y·alpha, so no step needs a label. K[i, j] is the kernel on rows[i] and rows[j].
     """
 
     linear: Array
@@ -85,7 +85,7 @@ class Solution:
         """A feasible point, with its gradient, for the problem whose bounds are `ratio` times as wide."""
         if not np.isfinite(ratio):
             return None
-        # The best multiple of beta is pull / curvature. Only 1 and `ratio` leave bounded variables on a bound.
+        # The best multiple of beta is pull / curvature, but only 1 and `ratio` beat a cold start well.
         pull, curvature = (
             (self.beta * solved.linear).sum(),
             (self.beta * (solved.linear - self.gradient)).sum(),

@@ -108,7 +108,7 @@ def optimise_block(
         if widest * gap < goal or best_gain == 0:
             break
         if places[j] == ABSENT:
-            compute_row(block, j)
+            compute_row(block, np.int64(j))
         u, v = chosen[i], chosen[j]
         room_up, room_down = upper[u] - beta[u], beta[v] - lower[v]
         step = min(unclipped, room_up, room_down)

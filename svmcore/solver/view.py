@@ -15,6 +15,7 @@ class View:
 
     def __init__(self, gram: Gram, rows: Array, shared: bool, cache_bytes: float) -> None:
         self.gram, self.rows, self._cache_bytes = gram, rows, cache_bytes
+        self._slots: Array | None
         self._distinct, self._slots = np.unique(rows, return_inverse=True) if shared else (rows, None)
         self.in_float64, self.is_costly = gram.like.itemsize == 8, is_costly(gram)
         self._whole: Block | None = None

@@ -50,7 +50,7 @@ def _take_steepest(
     keys: Array,
     out: Array,
 ) -> int:
-    """Mark and write to `out` the variables, off `bound` and not yet taken, with the highest sign * gradient."""
+    """Mark and write to `out` the untaken variables, off `bound`, with the highest sign * gradient."""
     size = out.size
     for slot in range(size):
         keys[slot], out[slot] = -1e299, PADDING

@@ -33,7 +33,7 @@ class Calibration:
         self.has_folds = self._sizes.min(axis=1) >= FOLDS
 
     def sigmoid(self, pair: int, rows: Array, values: Array) -> tuple[float, float]:
-        """The slope and the offset of the positive class's log odds, from each fold's `values` on the `rows`."""
+        """The slope and offset of the positive class's log odds, from each fold's `values` on `rows`."""
         (positives, negatives), weights = self._sizes[pair].tolist(), self._held[:, rows]
         # Platt's targets: a class of n rows is believed to (n + 1) / (n + 2).
         positive = self._examples.targets[rows] == self._examples.pairs[pair, 0]

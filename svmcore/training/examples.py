@@ -27,7 +27,7 @@ class Examples:
         if given and firsts.size < matrix.height:
             self.matrix = as_matrix(matrix.to_array()[np.ix_(firsts, firsts)])
         self.distances: dict[np.dtype, Array] | None = None
-        """A caller with several gammas to try sets this to {}, and squared distances may then be kept in it."""
+        """A caller with several gammas sets this to {}; squared distances may then be kept in it."""
 
     @cached_property
     def pairs(self) -> Array:

@@ -82,7 +82,7 @@ class Trainer:
         return [*others, gram]
 
     def solve(self, calibration: Calibration | None = None, guess: Array | None = None) -> list[Part]:
-        """A part for each pair. Raises if there is no model to be had, and not if the solver stopped short."""
+        """A part for each pair. Raises if there is no model to be had, not if it only stopped short."""
         (parts,) = self.solve_along([self.formulation.C], calibration, guess)
         stops = {part.certificate.stop for part in parts}
         if np.isinf(self.formulation.C) and stops & {"work_limit", "unscaled", "rounding"}:

@@ -226,5 +226,5 @@ def test_ctrl_c_ends_a_fit_and_its_threads(classes, n_jobs):
 
 def test_loading_a_model_never_imports_scikit_learn(tmp_path):
     svmcore.save(SVC().fit(*sample("SVC")), tmp_path / "model")
-    code = "import svmcore, sys; svmcore.load(sys.argv[1]).predict([[0] * 5]); sys.exit('sklearn' in sys.modules)"
+    code = "import svmcore,sys; svmcore.load(sys.argv[1]).predict([[0] * 5]); exit('sklearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code, tmp_path / "model"]).returncode == 0

@@ -59,6 +59,11 @@ def test_the_shape_for_any_other_cpu_gives_the_same_bits(shape):
     )
 
 
+def test_rows_wider_than_one_pass():
+    wide, kernel = np.random.default_rng(1).normal(size=(70, 1100)), Kernel("rbf", 1e-3)
+    np.testing.assert_allclose(kernel_values(kernel, wide, wide), expected(kernel, wide, wide), atol=1e-12)
+
+
 @pytest.mark.parametrize("kernel", KERNELS, ids=str)
 def test_kernel_values_between_two_sets(kernel):
     np.testing.assert_allclose(
