@@ -40,13 +40,13 @@ def input_slopes(model: Model, features: Array, gradient: Array) -> tuple[Array,
     steps, factors = model.features, np.ones(features.shape[1])
     if steps and steps.factor is not None:
         factors[: len(steps.factor)] = steps.factor
-    gradient = gradient * factors
+    gradient, scales = gradient * factors, 1 / np.where(factors, factors, np.inf)  # 0 for an unused input
     if steps is None or steps.encoding is None:
-        return gradient, 1 / factors
+        return gradient, scales
     encoding, values = steps.encoding, _unscaled(model, features)
     slopes, units = np.zeros((len(features), model.n_inputs)), np.ones(model.n_inputs)
     numbers, _, sines, cosines, hot = _parts(encoding)
-    slopes[:, encoding.numeric], units[encoding.numeric] = gradient[:, numbers], 1 / factors[numbers]
+    slopes[:, encoding.numeric], units[encoding.numeric] = gradient[:, numbers], scales[numbers]
     turning = gradient[:, sines] * values[:, cosines] - gradient[:, cosines] * values[:, sines]
     np.add.at(slopes.T, encoding.numeric[encoding.cyclic], (2 * np.pi * turning / encoding.periods).T)
     for j, slots in zip(encoding.categorical, encoding.slots, strict=True):

@@ -16,11 +16,10 @@ MIX = [
         json.dumps({"instances": [{"indices": [1], "values": [2]}]}),
         200,
     ),
-    ("m:predict", "text/csv", "1,2\n3,4\n", 200),
     ("m:predict", "application/json", '{"instances": [[1, "x"]]}', 400),
     ("m:predict", "application/json", '{"instances": [[1, ', 400),
     ("absent-%d:predict", "application/json", json.dumps(ROW), 404),
-]
+] * 20 + [("m:predict", "text/csv", "1,2\n3,4\n", 200)]
 SCRIPT = """
 local mix, sent = {%s}, 0
 function request()

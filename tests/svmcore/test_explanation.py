@@ -6,6 +6,8 @@ from sklearn.metrics.pairwise import pairwise_kernels
 
 import svmcore
 from svmcore.errors import InputError
+from svmcore.features.transform import Features
+from svmcore.model import Model
 
 KERNELS = {
     "rbf": {"gamma": 0.4},
@@ -139,3 +141,11 @@ def test_terms_that_overflow_name_their_row():
 def test_a_negative_top_is_refused():
     with pytest.raises(InputError, match="top"):
         svmcore.explain(svmcore.SVC().fit(*problem(2)), [[0, 0, 0]], top=-1)
+
+
+def test_an_input_that_is_scaled_to_nothing_has_no_effect():
+    X, y = problem(2)
+    features = Features(X.min(axis=0), X.max(axis=0), factor=np.array([1.0, 0.0, 1.0]))
+    model = Model(svmcore.SVC().fit(features.apply(X), y).machine_, features=features)
+    (found,) = svmcore.explain(model, X[:1])
+    assert [effect["effect"] == 0 for effect in found["effects"]] == [False, True, False]
