@@ -18,7 +18,7 @@ from scipy import sparse
 
 import svmcore
 from benchmarks.chart import draw_ratios
-from benchmarks.peers import INTELEX_32, INTELEX_64, PEERS, in_child
+from benchmarks.peers import INTELEX_32, INTELEX_64, PEERS, SKLEARN, in_child
 from benchmarks.timing import figure, print_header, print_row, seconds
 from benchmarks.workloads import FURTHER, REFERENCE, WORKLOADS, Data
 from svmcore.warmup import warm_up
@@ -52,9 +52,10 @@ def measure(estimator: Any, dtype: type, data: Data, fitted: Callable[[], None])
 
 def run_peers(name: str, data: Data) -> dict[str, Result]:
     workload, results = WORKLOADS[name], dict[str, Result]()
-    for peer in PEERS[::-1] if sparse.issparse(data.X_train) else PEERS:
+    # The likelier winner goes first, so that the others can be cut off.
+    for peer in [SKLEARN, INTELEX_32, INTELEX_64] if sparse.issparse(data.X_train) else PEERS:
         if peer is INTELEX_64 and INTELEX_32.name not in results:
-            continue  # it has lost in float32, or is yet to run in it
+            continue  # it was cut off even in float32
         if (estimator := peer.estimator(workload.estimator, **workload.params)) is not None:
             limit = min(result.fit for result in results.values()) + _GRACE if results else None
             if result := in_child(partial(measure, estimator, peer.dtype, data), limit):

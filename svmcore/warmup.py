@@ -3,6 +3,7 @@
 import fcntl
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
 import numpy as np
 
@@ -36,11 +37,15 @@ def _answer(kernel: Kernel, vectors: np.ndarray) -> None:
 
 
 def _train(*shapes: np.ndarray) -> None:
-    from svmcore import SVC
+    from svmcore import SVC, NuSVR
 
-    for X in (*shapes, shapes[1][:1100]):
-        for precision in ("auto", "float64"):
-            SVC(probability=True, precision=precision, tol=0.1, n_jobs=1).fit(X, X.sum(axis=1) > 0)
+    for precision in ("auto", "float64"):
+        options: dict[str, Any] = {"precision": precision, "n_jobs": 1}
+        for X in (*shapes, shapes[1][:1100]):
+            SVC(probability=True, tol=0.1, **options).fit(X, X.sum(axis=1) > 0)
+        NuSVR(kernel="linear", C=10, tol=0.01, **options).fit(
+            shapes[1][:1100], shapes[0][:1100, -1]
+        )  # Newton
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import numpy as np
 from svmcore.errors import InputError
 from svmcore.jit import compiled
 from svmcore.kernels.function import DENSE, DISTANCE, SPARSE, WIDE, Kernel, Recipe
-from svmcore.kernels.packing import Rows, prepare
+from svmcore.kernels.packing import Rows, prepare, stored_rows
 from svmcore.kernels.rounding import FLOAT32_ROUNDING, FLOAT64_NORM_LIMIT, roundings
 from svmcore.matrix import Array, Matrix, column_of, extent, read_only
 from svmcore.simd import item
@@ -24,6 +24,13 @@ class Layout(NamedTuple):
     """An empty array of the working precision."""
 
     def rows(self, matrix: Matrix) -> Rows:
+        if (
+            self.like is FLOAT64
+            and self.recipe.layout < SPARSE
+            and not (self.centre.size or matrix.starts.size)
+        ):
+            values = matrix.to_array()  # in this layout already
+            return stored_rows(values, np.einsum("ij,ij->i", values, values))
         return prepare(matrix, np.arange(matrix.height), self.recipe.layout, self.centre, self.like)
 
 

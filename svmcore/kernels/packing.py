@@ -73,9 +73,10 @@ def prepare(matrix: Matrix, ids: Array, layout: int, centre: Array, like: Array)
     return Rows(frozen(rows.values), rows.columns, rows.starts, norms, width)
 
 
-def stored_rows(values: Array, diagonal: Array) -> Rows:
+def stored_rows(values: Array, norms: Array) -> Rows:
+    """Dense rows, not copied. For a matrix of kernel values, `norms` is its diagonal."""
     none = np.empty(0, np.int32), np.empty(0, np.int64)
-    return Rows(read_only(values.reshape(-1)), *none, diagonal.copy(), values.shape[1])
+    return Rows(read_only(values.reshape(-1)), *none, norms.copy(), values.shape[1])
 
 
 @inner

@@ -10,7 +10,9 @@ import math
 import numpy as np
 
 from svmcore import progress
+from svmcore.kernels.block import Block
 from svmcore.matrix import Array
+from svmcore.solver.newton import newton_steps
 from svmcore.solver.problem import Budget, Problem, Solution, Stop
 from svmcore.solver.smo import LARGEST_WHOLE, WHOLE_GOAL, optimise_block, subtract_rows
 from svmcore.solver.view import View
@@ -18,11 +20,12 @@ from svmcore.solver.working_set import PADDING, extremes, select, undecided
 
 _BLOCK = 1024
 _COSTLY_BLOCK = 256  # it is filled whole, where the other is filled as it is read
-_BLOCK_GOAL = 0.1  # the share of the gap that a block is solved down to
+_BLOCK_GOAL = 0.2  # the share of the gap that a block is solved down to
 _WORTH_SHRINKING = 0.7  # the most that may be kept
 _VIOLATORS, _VIOLATORS_GOAL = 0.25, 0.2  # the share kept where too few are decided, and its goal
 _PATIENCE = 16  # a wrong guess of what to set aside may cost this many times the check of it
 _FEWEST_TO_SHRINK = 128
+_MOST_FOR_NEWTON = 600
 
 
 class _ActiveSet:
@@ -57,8 +60,8 @@ class _ActiveSet:
         run, whole = self.run, self.size <= self.block_size
         chosen, groups = select(*self.state, self.groups, self.working_set, self.block_size)
         goal, limit = max(0.9 * goal, gap * (WHOLE_GOAL if whole else _BLOCK_GOAL)), 10 * self.block_size
-        if whole:  # a round then ends only to shrink, or to let Python hear Ctrl-C
-            limit = 2 * self.size + 500 if self._may_shrink() else 10**8 // (self.size + 300)
+        if whole:  # a round then ends only to try something else
+            limit = 2 * self.size + 1000
         block, limit = self.kernel.block(chosen), min(limit, run.iterations_left)
         changes, iterations = optimise_block(block, chosen, groups, *self.state, self.tops, gap, goal, limit)
         (moved,) = changes.nonzero()
@@ -69,10 +72,25 @@ class _ActiveSet:
         self.working_set = chosen
         run.spent += moved.size * (self.size + chosen.size) + iterations * chosen.size / 3
         run.iterations_left -= iterations
+        run.crawled += iterations * (chosen.size + 400)
         if run.iterations_left <= 0:
             run.stop = "max_iter"
         elif not moved.size:
             run.stop = "rounding"
+        elif whole and iterations == limit:
+            self._try_newton(block, chosen, groups)
+
+    def _try_newton(self, block: Block, chosen: Array, groups: Array) -> None:
+        """Only once SMO has spent what this costs, so that it never much slows a solve."""
+        (free,) = (self._free()[chosen] & (chosen != PADDING)).nonzero()
+        if 2 < free.size <= _MOST_FOR_NEWTON and 2 * free.size**3 < self.run.crawled:
+            changes = newton_steps(block, chosen, free, groups.searchsorted(free, "right") - 1, *self.state)
+            subtract_rows(block, chosen, changes, self.gradient)
+            self.run.crawled = 0
+
+    def _free(self) -> Array:
+        _, beta, lower, upper = self.state
+        return (lower < beta) & (beta < upper)
 
     def _may_shrink(self) -> bool:
         return self.run.shrinking and self.size > _FEWEST_TO_SHRINK and self.kernel.columns.worth_shrinking
@@ -85,8 +103,7 @@ class _ActiveSet:
         """The free variables and the worst violators. Solving them roughly spares the rest many updates."""
         if self.size < 2 * LARGEST_WHOLE:
             return None
-        _, beta, lower, upper = self.state
-        (free,) = ((lower < beta) & (beta < upper)).nonzero()
+        (free,) = self._free().nonzero()
         count = int(max(_VIOLATORS * self.size, 2 * free.size, LARGEST_WHOLE))
         if 2 * count > self.size:
             return None
@@ -121,6 +138,8 @@ class _Run:
         # Gradients cannot be told apart more finely than they are rounded.
         self.tol = max(budget.tol, 4e-15 * abs(problem.linear).max())
         self.spent = self._first_gap = 0.0
+        self.crawled = 0
+        """SMO's work since the last Newton steps."""
         self.stop: Stop | None = None
 
     def report(self, gap: float) -> None:

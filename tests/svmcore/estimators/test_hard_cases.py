@@ -65,6 +65,15 @@ def test_large_c_reaches_libsvms_objective(rows):
     assert ours >= theirs - 1e-5 * theirs
 
 
+@pytest.mark.parametrize("estimator", [SVC, SVR, NuSVR])
+def test_an_unscaled_linear_problem_needs_no_million_steps(estimator):
+    X, y = sample(estimator.__name__, 400, noise=1)
+    fitted = estimator(kernel="linear", C=100).fit(X * [1, 10, 100, 300, 3], y)
+    certificate = fitted.certificate_
+    assert np.sum(fitted.n_iter_) < 10**6
+    assert certificate["primal_objective"] == pytest.approx(certificate["dual_objective"], rel=1e-4)
+
+
 @pytest.mark.parametrize(("value", "rows"), [(0.1, 6), (0.0, 6), (1e9 / 3, 1000), (-7e-5, 33)])
 def test_constant_data_has_gamma_one(value, rows):
     assert SVC().fit(np.full((rows, 3), value), np.arange(rows) % 2).machine_.kernel.gamma == 1
