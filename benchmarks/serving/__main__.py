@@ -69,7 +69,8 @@ def run(workload: str, counts: tuple[int, ...], seconds: int, peers: bool, cells
                     labels = load.labels(port, request)
                     if name != EMPTY and np.mean(labels == model.predict(rows)) < 0.96:
                         raise SystemExit(f"{name} does not give the same labels on {workload}.")
-                cells[workload, count] |= measure_in_turn(port, requests, seconds)
+                cells[workload, count] |= (speeds := measure_in_turn(port, requests, seconds))
+                click.echo(f"{workload}, {count} rows: {speeds}", err=True)
 
 
 def measure_in_turn(port: int, requests: dict[str, Request], seconds: int) -> dict[str, Speed]:

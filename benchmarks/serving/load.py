@@ -54,7 +54,8 @@ def inference(rows: np.ndarray, binary: bool) -> Request:
 def labels(port: int, request: Request) -> np.ndarray:
     """The answer, once the server gives one. It also waits out what an earlier load left in the queue."""
     url, deadline = f"http://127.0.0.1:{port}{request.path}", time.monotonic() + 60
-    send = partial(urllib3.request, "POST", url, body=request.body, headers=request.headers, timeout=120)
+    headers = request.headers | {"Connection": "close"}  # a peer may drop an idle one as it is used again
+    send = partial(urllib3.request, "POST", url, body=request.body, headers=headers, timeout=120)
     while (response := send()).status != 200:
         if time.monotonic() > deadline:
             raise SystemExit(f"{url} answers {response.status}: {response.data[:200]!r}")
