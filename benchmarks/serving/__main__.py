@@ -1,5 +1,6 @@
 """python -m benchmarks.serving: requests a second, p50 and p99, and each cell against its targets."""
 
+import signal
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
@@ -29,6 +30,7 @@ Formats = dict[str, Callable[[np.ndarray], Request]]
 @click.option("--rows", "counts", multiple=True, default=(1, 32, 1000), show_default=True)
 @click.option("--peers/--no-peers", default=True, help="Without them, only svmserve is measured.")
 def main(seconds: int, workloads: tuple[str, ...], counts: tuple[int, ...], peers: bool) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too stops the servers
     cells: Cells = {cell: {} for cell in product(workloads, counts)}
     for workload in workloads:
         run(workload, counts, seconds, peers, cells)
