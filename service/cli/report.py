@@ -26,6 +26,10 @@ def printable(value: Any) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
 
 
+def _short(value: Any) -> str:
+    return f"{value:g}" if isinstance(value, float) else repr(value)
+
+
 def _parts(outcome: dict[str, Any]) -> Iterator[RenderableType]:
     report = outcome["report"]
     yield f"Published {outcome['model']} version {outcome['version']}."
@@ -40,7 +44,7 @@ def _parts(outcome: dict[str, Any]) -> Iterator[RenderableType]:
     for name, reason in report["columns_left_out"].items():
         yield f"Left out the column {name!r}: {reason}."
     if tuning := report["tuning"]:
-        best = ", ".join(f"{name}={value:g}" for name, value in tuning["best_params"].items())
+        best = ", ".join(f"{name}={_short(value)}" for name, value in tuning["best_params"].items())
         yield f"Tuned to {best}, the best of {sum(map(len, tuning['scores']))} points by {tuning['metric']}."
     certificate = report["certificate"]
     yield f"Solved in {certificate['iterations']:,} steps, to a KKT gap of {certificate['kkt_gap']:.2g}."
@@ -61,8 +65,7 @@ def _scores(report: dict[str, Any]) -> Table:
         if score is not None:
             beside = ""
             if name == report.get("metric") and report["baseline"] is not None:
-                answer = report["baseline_answer"]
-                answer = f"{answer:g}" if isinstance(answer, float) else repr(answer)
+                answer = _short(report["baseline_answer"])
                 beside = f"always answering {answer} gives {report['baseline']:z.4f}"
             table.add_row(name, f"{score:.4f}", beside)
     return table

@@ -8,7 +8,7 @@ import numpy as np
 
 from service.tables.blocks import Block, Locator, Table
 from service.tables.cells import Cells, Mark
-from service.tables.dates import ISO, date_patterns, read_dates
+from service.tables.dates import ISO, ORDERS, date_patterns, read_dates
 from service.tables.description import find_name
 from service.tables.profile import Profile, ambiguous_date, marks_of
 from svmcore.errors import InputError
@@ -114,7 +114,7 @@ class ColumnReader:
             patterns = [pattern for pattern in patterns if pattern[:2] == known[:2]]
             if not patterns:
                 raise InputError(ambiguous_date(self._columns[j].name, texts[0]))
-        if patterns and patterns[0][:2] in ("%d", "%m"):
+        if patterns and patterns[0][:2] in ORDERS:
             self._spellings.setdefault(j, patterns[0])
         return cells.spread(read_dates(texts, patterns[0] if patterns else ISO))
 

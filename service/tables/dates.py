@@ -6,6 +6,8 @@ import re
 from svmcore.features.text import to_days
 
 ISO = ""
+ORDERS = ("%d", "%m")
+"""How the patterns start that have the day first, and the month first."""
 
 _SHAPE = re.compile(r"\w{1,9}[-/. ]\w{1,9},?[-/. ]\d")
 _DAYS = (

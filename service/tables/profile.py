@@ -97,9 +97,7 @@ class Profile:
         """Numbers, with perhaps a stray word: one that is rare, or among too many numbers for categories."""
         reading = self.readings[self.proven_mark or "."]
         words = self.present - reading.count
-        if words == 0 or words > reading.count:
-            return words == 0
-        if words <= max(1, _STRAY_SHARE * self.present):
+        if words <= min(reading.count, max(1, _STRAY_SHARE * self.present)):
             return True
         if len(reading.distinct) < _FEW:
             return False

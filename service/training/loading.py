@@ -9,6 +9,7 @@ from scipy import sparse
 
 from service.datasets import Dataset
 from service.tables.blocks import MatrixBlock, Table
+from service.tables.dates import ORDERS, date_patterns
 from service.tables.description import LABEL, position_name
 from service.tables.reading import Inputs, batches
 from service.training.classes import check_learnable
@@ -31,7 +32,7 @@ def read_training_set(spec: JobSpec, source: Source, notes: Notes) -> tuple[Inpu
     info = source.info
     if info.features is None:
         schema, notes.columns_left_out = choose_inputs(spec, info)
-        schema = _with_categories(schema, source, notes)
+        schema = _with_date_patterns(_with_categories(schema, source, notes), source)
         inputs = Inputs(schema, len(schema.columns), target=None if spec.target is None else str(spec.target))
     else:
         gaps = any(column.missing for column in info.columns if column.name != LABEL)
@@ -112,6 +113,23 @@ def _with_categories(schema: Schema, source: Source, notes: Notes) -> Schema:
     )
 
 
+def _with_date_patterns(schema: Schema, source: Source) -> Schema:
+    """A job says only whether the day or the month is first. Records are read by the whole pattern."""
+    from service.tables.cells import Cells  # loads PyArrow
+
+    def completed(column: Column) -> Column:
+        if column.spelling not in ORDERS:
+            return column
+        with source.open() as table:
+            assert isinstance(table, Table)
+            cells = (Cells(block.columns[table.names.index(column.name)]) for block in table.blocks)
+            texts: list[str] = next(filter(None, (each.distinct[0][:200].to_pylist() for each in cells)), [])
+        fitting = (pattern for pattern in date_patterns(texts)[0] if pattern[:2] == column.spelling)
+        return replace(column, spelling=next(fitting, None))
+
+    return replace(schema, columns=tuple(map(completed, schema.columns)))
+
+
 def read_examples(spec: JobSpec, source: Source, inputs: Inputs, notes: Notes, test: bool) -> Examples:
     """The rows that have a target, with their answers as the file gives them."""
     parts, labels, weights = [], [], []
@@ -177,7 +195,8 @@ def _answer_readers(
         elif spec.task == "regression":
             readers["target"] = NumberColumn(table, j, known)
         else:
-            readers["target"] = LabelColumn(table, j, source.info.columns[j])
+            is_category = spec.types.get(str(spec.target)) == "category"
+            readers["target"] = LabelColumn(table, j, source.info.columns[j], is_category)
     if spec.weight is not None and (not test or spec.weight in table.names):
         readers["weight"] = NumberColumn(table, position(spec.weight, "weight"), known)
     return readers

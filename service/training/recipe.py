@@ -21,9 +21,9 @@ class Recipe:
     schema: Schema | None
     cache_mb: float
 
-    def fit(self, examples: Examples, tuned: dict[str, float]) -> Model:
+    def fit(self, examples: Examples, tuned: dict[str, Any]) -> Model:
         features, target = self.fit_steps(examples)
-        estimator = self.estimator(examples).set_params(**tuned)
+        estimator = self.estimator(examples, **tuned)
         y = target.encode(examples.y) if target else None
         machine = estimator.fit(features.apply(examples.values), y, sample_weight=examples.weights).machine_
         if not machine.converged:
@@ -43,8 +43,8 @@ class Recipe:
             return features, Target(name, examples.labels)
         return features, Target.fit_numbers(name, examples.y, scale)
 
-    def estimator(self, examples: Examples) -> Any:
-        params = self.spec.params.given()
+    def estimator(self, examples: Examples, **tuned: Any) -> Any:
+        params = self.spec.params.given() | tuned
         params["cache_size"] = min(params.get("cache_size", self.cache_mb), self.cache_mb)
         if params.get("C") == "inf":
             params["C"] = float("inf")

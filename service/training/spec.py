@@ -56,19 +56,19 @@ Positive = Annotated[float, Field(gt=0)]
 NotNegative = Annotated[float, Field(ge=0)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 ColumnKey = Annotated[str | int, _must_be("a column's name, or its position from 0")]
-Axis = Annotated[list[Positive], Field(min_length=1)]
+Cost = Annotated[Positive | Literal["inf"], _must_be('a number above 0, or "inf"')]
+Gamma = Annotated[NotNegative | Literal["scale", "auto"], _must_be('a number from 0 up, "scale" or "auto"')]
+Off = Annotated[Literal[False], _must_be("false: a job has no terminal, and no earlier fit to start from")]
 
 
 class Params(Schema):
     """scikit-learn's parameters. One that is left out, or null, has its default."""
 
-    C: Annotated[Positive | Literal["inf"] | None, _must_be('a number above 0, or "inf"')] = None
+    C: Cost | None = None
     nu: Annotated[float, Field(gt=0, le=1)] | None = None
     epsilon: NotNegative | None = None
     kernel: KernelName | None = None
-    gamma: Annotated[
-        NotNegative | Literal["scale", "auto"] | None, _must_be('a number from 0 up, "scale" or "auto"')
-    ] = None
+    gamma: Gamma | None = None
     degree: Annotated[int, Field(ge=0, lt=2**31)] | None = None
     coef0: float | None = None
     class_weight: Annotated[
@@ -85,6 +85,8 @@ class Params(Schema):
     cache_size: Positive | None = None
     precision: Literal["auto", "float64"] | None = None
     n_jobs: Annotated[int, Field(ge=-1, le=1024)] | None = None
+    verbose: Off | None = None
+    warm_start: Off | None = None
 
     def given(self) -> dict[str, Any]:
         return self.model_dump(exclude_none=True)
@@ -97,8 +99,8 @@ class Params(Schema):
 class Tune(Schema):
     """With neither axis given, both are picked from the data. With one, the other stays as in `params`."""
 
-    C: Axis | None = None
-    gamma: Axis | None = None
+    C: Annotated[list[Cost], Field(min_length=1)] | None = None
+    gamma: Annotated[list[Gamma], Field(min_length=1)] | None = None
     cv: Annotated[int, Field(ge=2, le=20)] = 5
     metric: Metric | None = None
 

@@ -61,8 +61,8 @@ class NumberColumn(AnswerColumn):
 class LabelColumn(AnswerColumn):
     """Labels with the type that the file gives them, and None where there is none."""
 
-    def __init__(self, table: Table, position: int, info: ColumnInfo) -> None:
-        self.position, self._info = position, info
+    def __init__(self, table: Table, position: int, info: ColumnInfo, is_category: bool) -> None:
+        self.position, self._info, self._is_category = position, info, is_category
         self._type = table.types[position] if table.types else None
         self._counts: Counter[str] = Counter()
         self._parts: list[tuple[list[str], np.ndarray]] = []
@@ -79,8 +79,10 @@ class LabelColumn(AnswerColumn):
         )
 
     def joined(self) -> list[str]:
-        pairs = zip(self._counts, self._typed(list(self._counts)), strict=True)
-        return [text for text, label in pairs if isinstance(label, str) and label != text]
+        texts = [text for text, _ in self._counts.most_common()]
+        commonest: dict[Label, str] = {}
+        pairs = zip(texts, self._typed(texts), strict=True)
+        return [text for text, label in pairs if commonest.setdefault(label, text) != text]
 
     def _typed(self, texts: list[str]) -> list[Label]:
         stated = self._type.value_type if self._type and pa.types.is_dictionary(self._type) else self._type
@@ -90,6 +92,8 @@ class LabelColumn(AnswerColumn):
             if self._info.whole is not None and self._info.type != "category" and not self._info.problem:
                 if all(map(_WHOLE.fullmatch, texts)) and not (stated and pa.types.is_floating(stated)):
                     return list(map(int, texts))
-                return Cells(pa.array(texts)).numbers("," if self._info.spelling == "," else ".").tolist()
+                numbers = Cells(pa.array(texts)).numbers("," if self._info.spelling == "," else ".").tolist()
+                if not self._is_category or len(set(numbers)) == len(texts):  # 1.1 and 1.10 may be two codes
+                    return numbers
         names = {fold(name): name for name in categories(self._counts)}
         return [names.get(fold(text), text) for text in texts]

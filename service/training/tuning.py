@@ -21,7 +21,7 @@ _POWERS_OF_UNIT = {
 
 
 class Tuned(NamedTuple):
-    params: dict[str, float]
+    params: dict[str, Any]
     report: dict[str, Any] | None
 
 
@@ -36,10 +36,12 @@ def tune(recipe: Recipe, examples: Examples) -> Tuned:
     estimator, metric = recipe.estimator(examples), spec.tune.metric or spec.metric
     searched = [name for name in tunable(spec) if getattr(spec.tune, name)] or tunable(spec)
     fixed = {name: [value] for name, value in estimator.get_params().items() if name not in searched}
-    surface = search(
-        estimator, folds, fixed.get("C", spec.tune.C), fixed.get("gamma", spec.tune.gamma), metric
+    Cs = fixed.get("C", spec.tune.C and list(map(float, spec.tune.C)))
+    surface = search(estimator, folds, Cs, fixed.get("gamma", spec.tune.gamma), metric)
+    surface = surface._replace(
+        Cs=spec.tune.C or surface.Cs,  # with infinity as JSON holds it
+        scores=surface.scores * np.power(units, _POWERS_OF_UNIT.get(metric, 0)),
     )
-    surface = surface._replace(scores=surface.scores * np.power(units, _POWERS_OF_UNIT.get(metric, 0)))
     best = {name: surface.best_params[name] for name in searched}
     means = surface.scores.mean(axis=2).tolist()
     report = {

@@ -6,6 +6,7 @@ const known =
     value == null ? "–" : format(value, ...options);
 
 export const number = known((value, digits = 4) => {
+  if (typeof value === "string") return value; // a parameter such as "inf" or "scale"
   const size = Math.abs(value);
   if (size >= 1e9 || (size > 0 && size < 1e-4)) return d3.format(`.${digits - 1}~e`)(value);
   return d3.format(size >= 10 ** digits ? ",.0f" : `,.${digits}~r`)(value);

@@ -148,6 +148,11 @@ def test_a_stray_word_among_numbers_is_reported_with_its_line(workshop):
     assert "spend" not in read(workshop, content, target="churn", ignore=["spend"])[0].schema.names
 
 
+def test_a_word_that_stands_for_most_of_a_columns_numbers_does_not_make_it_a_category(workshop):
+    content = as_csv([r | {"spend": "none"} if k % 4 else r for k, r in enumerate(RECORDS)])
+    assert "line 3 has 'none'" in workshop.upload(content).columns[2].problem
+
+
 @pytest.mark.parametrize(
     ("cells", "kind", "first"),
     [

@@ -103,3 +103,21 @@ def test_spellings_of_one_word_are_joined_and_reported(workshop):
     categories, labels = model.metadata["report"]["warnings"]
     assert "'PLUS'" in categories
     assert "'Stay'" in labels
+
+
+def test_labels_that_are_one_number_are_joined_and_reported_unless_they_are_codes(workshop):
+    codes = ["1.1", "1.10", "1.2"]
+    table = as_csv([{"x": k % 3 + k / 100, "y": codes[k % 3]} for k in range(31)])
+    model = workshop.train(table, target="y", estimator="SVC", evaluate=False)
+    assert model.classes == [1.1, 1.2]
+    assert "'1.10' joined" in model.metadata["report"]["warnings"][0]
+    assert workshop.train(table, target="y", types={"y": "category"}, evaluate=False).classes == codes
+
+
+@pytest.mark.parametrize(("kind", "meant"), [("date:dmy", "2024-02-01"), ("date:mdy", "2024-01-02")])
+def test_records_may_write_dates_in_the_order_that_the_job_declared(workshop, kind, meant):
+    table = as_csv([{"day": f"{k % 12 + 1:02}/{k % 7 + 1:02}/2024", "y": k % 2} for k in range(30)])
+    model = workshop.train(table, target="y", types={"day": kind}, evaluate=False)
+    np.testing.assert_array_equal(model.transform([["01/02/2024"]]), model.transform([[meant]]))
+    with pytest.raises(InputError, match="'5' is not a date"):
+        model.predict([["5"]])

@@ -56,6 +56,8 @@ def refusal(client, job):
         (data() | {"params": {"C": 0}}, "params.C"),
         (data() | {"params": {"C": float("inf")}}, '"inf"'),
         (data() | {"params": {"kernel": "rfb"}}, "params.kernel"),
+        (data() | {"params": {"warm_start": True}}, "no earlier fit"),
+        (data() | {"tune": {"C": [1, 0]}}, "tune.C"),
         (data() | {"params": {"nu": 0.5}}, "SVC has no such parameter"),
         (data() | {"params": {"class_weight": {"2": 1}}}, "'2' is not among the labels"),
         (data() | {"params": {"kernel": "precomputed"}}, "square"),

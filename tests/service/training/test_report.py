@@ -198,3 +198,22 @@ def test_a_gate_compares_with_a_model_that_no_job_trained(workshop):
     file = as_npz(X_train=X[:100], y_train=y[:100], X_test=X[100:], y_test=y[100:])
     gate = workshop.report(file, gate={"no_worse_than": "m"})["gate"]
     assert gate["compared_with"]["score"] == pytest.approx(uploaded.score(X[100:], y[100:]))
+
+
+@pytest.mark.parametrize("estimator", ["SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM"])
+def test_a_manifests_params_train_the_same_model_again(workshop, estimator):
+    rows = [[0.0], [1.0], [3.0], [4.0]]
+    job = {"data": {"X": rows, "y": [0, 0, 1, 1]}, "estimator": estimator, "evaluate": False}
+    first = workshop.train(**job)
+    second = workshop.train(**job, params=first.metadata["params"])
+    np.testing.assert_array_equal(second.decision_function(rows), first.decision_function(rows))
+
+
+@pytest.mark.parametrize(("twin", "skipped"), [(0, 0), (1, 2)], ids=["separable", "not separable"])
+def test_a_grid_takes_every_value_that_params_takes(workshop, twin, skipped):
+    data = {"X": [[0]] * 12 + [[1]] * 8, "y": [twin] * 4 + [0] * 8 + [1] * 8}
+    grid = {"C": ["inf", 1], "gamma": ["scale", 0.5]}
+    tuning = workshop.report(data=data, tune=grid | {"cv": 2}, evaluate=False)["tuning"]
+    assert tuning.items() >= grid.items()
+    assert tuning["scores"][0].count(None) == skipped
+    assert tuning["best_params"] == {"C": 1 if skipped else "inf", "gamma": "scale"}
