@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 from service.tables.description import find_name, position_name
@@ -16,6 +16,7 @@ LONGEST_ROW = 2**22
 _SAMPLE_ROWS = 100
 _SEPARATORS = "\t;|, "  # a comma may also be a decimal mark, so it loses a tie
 _NUMERIC = re.compile(r"[-+(\N{MINUS SIGN}$€£]*[.,]?\d[-+\d.,:/'\seETZ]*[)%€]?")  # dates too
+_YEAR = re.compile(r"(19|20)\d\d")
 
 csv.field_size_limit(2 * LONGEST_ROW)
 
@@ -117,6 +118,8 @@ def _is_title(rows: list[Record], width: int) -> bool:
     """Whether the first row is a title or a note: narrow or, as a spreadsheet saves it, mostly empty."""
     cells = rows[0].cells
     filled = sum(map(bool, cells))
+    if _stands_above_a_header(rows, width):
+        return True
     if len(cells) != width:
         return cells[0].startswith(("#", "sep=")) or filled <= max(1, min(width - 2, width // 2 + 1))
     if width == 1 or filled > width / 2:
@@ -126,6 +129,19 @@ def _is_title(rows: list[Record], width: int) -> bool:
     return any(all(row.cells) and not any(map(_is_numeric, row.cells)) for row in rows[1:8]) and not any(
         all(row.cells) and not any(map(_is_numeric, row.cells)) for row in rows[8:]
     )
+
+
+def _stands_above_a_header(rows: list[Record], width: int) -> bool:
+    """Whether names over numbers follow, set apart from the rows above by their width or an empty line."""
+    for i, (above, row) in enumerate(pairwise(rows[:8]), 2):
+        if len(row.cells) != width:
+            continue
+        if any(map(_is_numeric, row.cells)) or not MISSING_WORDS.isdisjoint(row.cells):
+            break
+        columns = (set(cells) - MISSING_WORDS for cells in zip(*(r.cells for r in rows[i:]), strict=False))
+        apart = len(above.cells) != width or row.line > above.last_line + 1
+        return apart and any(cells and all(map(_is_numeric, cells)) for cells in columns)
+    return False
 
 
 def _header_naming(rows: list[Record], expected: Schema) -> int | None:
@@ -161,7 +177,10 @@ def _is_header(first: list[str], below: list[list[str]], expected: Schema | None
     if not numbers:
         return True
     # Columns named 0, 1, 2, ... or by year, or numbers beside a word that its column never has again.
-    return _counts_up(numbers) and not any(_counts_up(row) for row in below) if not alone else _rises(numbers)
+    if alone:
+        years = all(map(_YEAR.fullmatch, numbers)) and not any(map(_YEAR.fullmatch, chain(*below)))
+        return years or _rises(numbers)
+    return _counts_up(numbers) and not any(_counts_up(row) for row in below)
 
 
 def _counts_up(cells: list[str]) -> bool:

@@ -27,7 +27,7 @@ class Recipe:
         y = target.encode(examples.y) if target else None
         machine = estimator.fit(features.apply(examples.values), y, sample_weight=examples.weights).machine_
         if not machine.converged:
-            raise ServiceError(422, "not_converged", f"The solver stopped short. {machine.shortfall}")
+            raise ServiceError(422, "not_converged", str(machine.shortfall))
         return Model(machine, self.schema, features, target)
 
     def fit_steps(self, examples: Examples) -> tuple[Features, Target | None]:

@@ -73,6 +73,9 @@ SAME_TABLE = {
     "CR": CLEAN.replace(b"\n", b"\r"),
     "no last line feed": CLEAN[:-1],
     "title": b"Customers, May\n\n" + CLEAN,
+    "title with many commas": b"Customers, by age, plan, spend, and churn, May\n" + CLEAN,
+    "title as wide as the table": b"Customers, by id, age, plan, spend, and churn, May\n\n" + CLEAN,
+    "notes wider than the table": b"Customers\nFrom: a, b, c, d, e, f, g, h, i\n" + CLEAN,
     "spreadsheet title": b"Customers,,,,,,\n,,,,,,\n" + CLEAN,
     "empty rows": CLEAN.replace(b"stay\n", b"stay\n\n,,,,,,\n", 3),
     "padding": as_csv(RECORDS, cell=lambda _, value: "" if value is None else f"  {value} "),
@@ -138,6 +141,17 @@ def test_a_file_with_no_header_names_its_columns_by_position(workshop, target):
     inputs, examples = read(workshop, b"May,,,,,,\n" + as_csv(RECORDS, header=False), target=target)
     assert inputs.schema.names == ("column1", "column2", "column3", "column4")
     assert len(examples) == 120
+
+
+@pytest.mark.parametrize("names", [("2019", "2020"), ("2000", "2010"), ("2024",)])
+def test_columns_may_be_named_by_year(workshop, names):
+    info = workshop.upload(as_csv([dict.fromkeys(names, r["spend"]) | {"y": r["churn"]} for r in RECORDS]))
+    assert ([column.name for column in info.columns], info.rows) == ([*names, "y"], 120)
+
+
+def test_a_header_is_no_title_in_a_file_of_words_with_every_other_line_empty(workshop):
+    info = workshop.upload(b"doors,class\r\r\n" + b"more,good\r\r\n4,bad\r\r\n" * 10)
+    assert ([column.name for column in info.columns], info.rows) == (["doors", "class"], 20)
 
 
 def test_a_stray_word_among_numbers_is_reported_with_its_line(workshop):
