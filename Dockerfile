@@ -6,7 +6,7 @@ WORKDIR /source
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY svmcore svmcore
 COPY service service
-# The libraries' tests, headers and cloud clients are a sixth of their size.
+# The libraries' tests, headers and cloud clients are never used.
 RUN python3 -m venv /opt/svmserve \
  && /opt/svmserve/bin/pip install --no-cache-dir --constraint constraints.txt . \
  && /opt/svmserve/bin/pip uninstall --yes pip setuptools \

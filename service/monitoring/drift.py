@@ -1,6 +1,6 @@
 """How far served rows stray from the training data, and the mix of predicted classes.
 
-Every request is examined while traffic is light. Under load only as many are as fit in a hundredth of the
+Every request is examined while traffic is light. Under load only as many are as fit in TIME_SHARE of the
 time, and each then stands for the rows skipped before it.
 """
 
@@ -16,7 +16,7 @@ from service.registry import Served
 from service.shared import Counters, Seats
 from svmcore.features.records import Matrix
 
-TIME_SHARE = 0.01
+TIME_SHARE = 0.004
 _BURST_SECONDS = 0.05
 _ROOM = 32 * 2**20
 _MOST_SERIES = 500
