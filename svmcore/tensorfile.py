@@ -89,8 +89,8 @@ def _describe(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> bytes:
         _parse(model)
     except ArtifactError:
         raise ArtifactError(
-            "The model cannot be saved: among its labels, names or parameters is a number that is not finite or "
-            "needs over 64 bits, or text that is not Unicode."
+            "The model cannot be saved: among its labels, names or parameters is a number that is not finite "
+            "or needs over 64 bits, or text that is not Unicode."
         ) from None
     entries: dict[str, Any] = {
         "__metadata__": {"format": FORMAT, "format_version": str(FORMAT_VERSION), "model": model}
