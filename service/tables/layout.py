@@ -14,6 +14,7 @@ from svmcore.features.text import MISSING_WORDS, quote
 
 LONGEST_ROW = 2**22
 _SAMPLE_ROWS = 100
+_LONG_RUN = 8
 _SEPARATORS = "\t;|, "  # a comma may also be a decimal mark, so it loses a tie
 _NUMERIC = re.compile(r"[-+(\N{MINUS SIGN}$€£]*[.,]?\d[-+\d.,:/'\seETZ]*[)%€]?")  # dates too
 _YEAR = re.compile(r"(19|20)\d\d")
@@ -180,7 +181,8 @@ def _is_header(first: list[str], below: list[list[str]], expected: Schema | None
     if alone:
         years = all(map(_YEAR.fullmatch, numbers)) and not any(map(_YEAR.fullmatch, chain(*below)))
         return years or _rises(numbers)
-    return _counts_up(numbers) and not any(_counts_up(row) for row in below)
+    like_names = numbers[0] == "0" or _YEAR.fullmatch(numbers[0]) or len(numbers) >= _LONG_RUN  # not 1,2,3
+    return bool(like_names and below) and _counts_up(numbers) and not any(map(_counts_up, below))
 
 
 def _counts_up(cells: list[str]) -> bool:
@@ -191,7 +193,8 @@ def _counts_up(cells: list[str]) -> bool:
 def _rises(cells: list[str]) -> bool:
     """Like the wavelengths that name the columns of a spectrum."""
     try:
-        return _counts_up(cells) or (len(cells) >= 8 and all(float(a) < float(b) for a, b in pairwise(cells)))
+        rising = len(cells) >= _LONG_RUN and all(float(a) < float(b) for a, b in pairwise(cells))
+        return rising or _counts_up(cells)
     except ValueError:
         return False
 

@@ -154,6 +154,14 @@ def test_a_header_is_no_title_in_a_file_of_words_with_every_other_line_empty(wor
     assert ([column.name for column in info.columns], info.rows) == (["doors", "class"], 20)
 
 
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [(b"1,2,3\n", 1), (b"0,1,2\n", 1), (b"1,2,3\n5.5,1,2\n", 2), (b"0,1,2\n5.5,1,2\n", 1)],
+)
+def test_a_first_row_that_counts_up_is_a_header_only_as_pandas_writes_one(workshop, content, rows):
+    assert workshop.upload(content).rows == rows
+
+
 def test_a_stray_word_among_numbers_is_reported_with_its_line(workshop):
     content = b"title\n\n" + as_csv([*RECORDS[:40], RECORDS[40] | {"spend": "twelve"}, *RECORDS[41:]])
     assert "line 44 has 'twelve'" in workshop.upload(content).columns[2].problem
