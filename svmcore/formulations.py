@@ -18,6 +18,9 @@ from svmcore.solver.precision import Views, solve
 from svmcore.solver.problem import Budget, Problem, Solution, fill_in_order
 
 
+_LARGE_RHO = 1e6  # from 1 up to this, `tol` is absolute, as LIBSVM's always is
+
+
 class Outcome(NamedTuple):
     """The machine: the sum of scale * solution.beta[v] * K(problem.rows[v], x), plus bias."""
 
@@ -128,11 +131,13 @@ class _Homogeneous(Formulation):
         known: Solution | None,
         least_rho: float,
     ) -> tuple[Solution, Array]:
-        least_rho *= min(1.0, abs(problem.start).sum() * views.exact.gram.largest_value)
-        solution, tol = solve(problem, views, budget, start, known), budget.tol
+        most_rho = abs(problem.start).sum() * views.exact.gram.largest_value
+        least_rho, tol = least_rho * min(1.0, most_rho), budget.tol * max(1.0, most_rho / _LARGE_RHO)
+        solution = solve(problem, views, budget._replace(tol=tol), start, known)
         while True:
             level, sums = measured(problem, solution)
-            wanted = budget.tol * min(1.0, max(self._rho(level), least_rho))
+            rho = max(self._rho(level), least_rho)
+            wanted = budget.tol * max(min(1.0, rho), rho / _LARGE_RHO)
             if solution.stop != "converged" or sums[GAP] <= wanted or tol <= wanted:
                 return solution, level
             tol, spent = max(0.9 * wanted, tol / 100), solution.iterations
@@ -167,7 +172,7 @@ class NuClassification(_Homogeneous):
             and budget.tol < 0.1
         ):
             solution = replace(solution, stop="no_margin")
-        rho = max(rho, gap, 1e-14)
+        rho = max(rho, gap, 1e-14 * (views.exact.gram.largest_value or 1))
         return Outcome(problem, solution, float(level.mean()) / rho, 1 / rho)
 
     def certify(self, outcome: Outcome) -> Certificate:
@@ -197,5 +202,6 @@ class OneClass(_Homogeneous):
         self, problem: Problem, views: Views, budget: Budget, start: Array, known: Solution | None = None
     ) -> Outcome:
         solution, level = self._solve_relative(problem, views, budget, start, known, 1e-3)
-        # A row on the boundary is an inlier, whichever way its sum is rounded.
-        return Outcome(problem, solution, float(level[0]) + 1e-12 * self._rho(level))
+        # A row on the boundary is an inlier, wherever within `tol` it lies and however its sum is rounded.
+        bias = solution.gradient[solution.beta < problem.upper].max(initial=level[0])
+        return Outcome(problem, solution, float(bias) + 1e-12 * self._rho(level))

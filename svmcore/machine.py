@@ -178,7 +178,7 @@ class Machine:
 
     @cached_property
     def vectors(self) -> Any:
-        """In float64; a CSR array where they are mostly zero."""
+        """In float64, as a dense or a CSR array."""
         return self.expansion.vectors()
 
     @property

@@ -81,6 +81,8 @@ def search(
     gammas = _first_gammas(folds[0]) if grows[1] else [None] if gammas is None else list(gammas)
     if not (Cs and gammas):
         raise InputError("The grid is empty: give at least one C and one gamma.")
+    if any(fold.test_weight is not None and not fold.test_weight.any() for fold in folds):
+        raise InputError("A fold's test rows all have the weight 0. Leave such rows out, or use fewer folds.")
     for params in [_given(C=C) for C in Cs] + [_given(gamma=gamma) for gamma in gammas]:
         clone(estimator).set_params(**params)._validate_params()
 

@@ -173,7 +173,7 @@ class BaseSVM(BaseEstimator, ABC):
     def _adopt(self, trainer: Trainer, parts: list[Part]) -> None:
         support = trainer.support(parts)
         self.machine_ = trainer.machine(parts, support, getattr(self, "break_ties", False))
-        self.intercept_ = np.array(self.machine_.bias)
+        self.intercept_, self._gamma = np.array(self.machine_.bias), self.machine_.kernel.gamma
         self.fit_status_ = int(not self.machine_.converged)
         iterations = np.array([part.certificate.iterations for part in parts]).clip(max=2**31 - 1)
         self.n_iter_ = int(iterations[0]) if trainer.examples.classes is None else iterations.astype(np.int32)

@@ -43,8 +43,11 @@ class BaseSVC(ClassifierMixin, BaseSVM):
         check_classes(names, totals * self.class_weight_, getattr(self, "nu", None))
         return codes, weights * self.class_weight_[codes], self.classes_
 
+    def _calibrates(self) -> bool:
+        return bool(self.probability) and self.probability != "deprecated"  # scikit-learn's word for False
+
     def _calibration(self, examples: Examples) -> Calibration | None:
-        if not self.probability:
+        if not self._calibrates():
             return None
         return Calibration(
             examples, self.class_weight_, check_random_state(self.random_state or 0).randint(2**31)
@@ -67,7 +70,7 @@ class BaseSVC(ClassifierMixin, BaseSVM):
         return machine.predict(X, self._threads())
 
     def _gives_probabilities(self) -> bool:
-        if not self.probability:
+        if not self._calibrates():
             raise AttributeError("predict_proba is not available when probability=False")
         return True
 

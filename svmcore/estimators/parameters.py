@@ -3,7 +3,7 @@
 from numbers import Integral, Real
 from typing import Any
 
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._param_validation import Hidden, Interval, StrOptions
 
 from svmcore.kernels.function import COMPUTED
 
@@ -27,7 +27,7 @@ CONSTRAINTS: dict[str, list[Any]] = {
         None,
     ],
     "warm_start": ["boolean"],
-    "probability": ["boolean"],
+    "probability": ["boolean", Hidden(StrOptions({"deprecated"}))],
     "class_weight": [StrOptions({"balanced"}), dict, None],
     "decision_function_shape": [StrOptions({"ovr", "ovo"})],
     "break_ties": ["boolean"],

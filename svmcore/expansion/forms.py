@@ -150,7 +150,7 @@ class Packed:
     ) -> Self:
         fast, size = dtype == np.float32, places.size
         recipe = kernel.recipe(int(header["layout"]))
-        allowed = [DENSE, SPARSE if fast else WIDE] + [DISTANCE] * (recipe.function == RBF)
+        allowed = [DENSE, SPARSE] + [WIDE] * (not fast) + [DISTANCE] * (recipe.function == RBF)
         if recipe.layout not in allowed or not (size or recipe.layout == WIDE):
             raise ValueError("its layout is unknown")
         index = recipe.layout == WIDE

@@ -1,6 +1,6 @@
 """A machine's expansion: its forms, tried from the fastest to the exact one."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -72,23 +72,23 @@ class Expansion:
     ) -> Self:
         matrix = as_matrix(vectors)
         survey, places = Survey(matrix, kernel), Arrangement.of(counts)
-        exact = Packed.of(survey, survey.in_float64(compact=True), places, coefficients, bias, signs_matter)
-        plain = cls(matrix.width, counts, exact)
+
+        def exact(compact: bool) -> Packed:
+            return Packed.of(survey, survey.in_float64(compact), places, coefficients, bias, signs_matter)
+
         if kernel.name == "linear" and bias.size * matrix.width <= max(_MOST_FOLDED, matrix.values.size):
             w = fold(by_pair(coefficients, counts), matrix.to_array())
-            return replace(
-                plain, fast=Folded(read_only((w.toarray() if sparse.issparse(w) else w).T.ravel()), bias)
-            )
-        if not float32 or matrix.height < _FEWEST_FOR_FLOAT32 or not (layout := survey.in_float32()):
-            return plain
-        coefficients = _netted(matrix, coefficients, counts)
-        if 1e-12 < abs(coefficients).max() < 1e12:
-            fast = Packed.of(survey, layout, places, coefficients, bias, signs_matter)
+            folded = Folded(read_only((w.toarray() if sparse.issparse(w) else w).T.ravel()), bias)
+            return cls(matrix.width, counts, exact(compact=True), folded)
+        layout = float32 and matrix.height >= _FEWEST_FOR_FLOAT32 and survey.in_float32()
+        if layout and 1e-12 < abs(netted := _netted(matrix, coefficients, counts)).max() < 1e12:
+            fast = Packed.of(survey, layout, places, netted, bias, signs_matter)
             probes = np.arange(0, matrix.height, matrix.height // 24)
-            # Where most rows would be computed twice, float32 only costs time.
-            if fast.evaluate(matrix, probes, np.empty((probes.size, bias.size))).size < probes.size * 0.7:
-                return replace(plain, fast=fast)
-        return plain
+            # Support vectors lie near the boundary, so they are in doubt more often than other rows.
+            doubted = fast.evaluate(matrix, probes, np.empty((probes.size, bias.size))).size / probes.size
+            if doubted < 0.7:  # or else float32 only costs time
+                return cls(matrix.width, counts, exact(compact=doubted < 0.1), fast)
+        return cls(matrix.width, counts, exact(compact=False))
 
     @cached_property
     def bias(self) -> Array:

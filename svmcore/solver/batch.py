@@ -33,14 +33,24 @@ class Batch(NamedTuple):
     """The earlier stage that each starts from. The first starts from zero."""
 
 
-@compiled
-def solve_batch(recipe: Recipe, rows: Rows, batch: Batch, limit: int) -> tuple[Array, Array, Array]:
-    """Beta and the gradient by stage, and by stage and program: the iterations, the level and the `measure`.
+class Solved(NamedTuple):
+    """Each has a line for each stage. The first two are by variable, and the others by program."""
 
-    A stage stops after `limit` iterations for each of its variables, and its gap then shows that.
-    """
+    beta: Array
+    gradient: Array
+    iterations: Array
+    levels: Array
+    sums: Array
+    """Those of `measure`."""
+
+
+@compiled
+def solve_batch(recipe: Recipe, rows: Rows, batch: Batch, limit: int) -> Solved:
+    """A stage stops after `limit` iterations for each of its variables, and its gap then shows that."""
     beta, gradient = np.empty(batch.lower.shape, np.float64), np.empty(batch.lower.shape, np.float64)
-    results = np.empty((batch.tols.size, batch.edges.size - 1, 2 + MEASURES), np.float64)
+    shape = batch.tols.size, batch.edges.size - 1
+    spent, levels = np.empty(shape, np.int64), np.empty(shape, np.float64)
+    sums = np.empty((shape[0], shape[1], MEASURES), np.float64)
     whole, tops, bottoms = np.empty(2, np.int64), np.empty(1, np.float64), np.empty(1, np.float64)
     for program in range(batch.edges.size - 1):
         first, last = batch.edges[program], batch.edges[program + 1]
@@ -64,7 +74,7 @@ def solve_batch(recipe: Recipe, rows: Rows, batch: Batch, limit: int) -> tuple[A
             for t in range(chosen.size):
                 changes[t] = b[t] - changes[t] if t < b.size else 0.0
             subtract_rows(block, chosen, changes, g)
-            out, allowed, iterations = results[stage, program], limit * (b.size + 100), np.int64(0)
+            allowed, iterations = limit * (b.size + 100), np.int64(0)
             while iterations < allowed:
                 gap = extremes(g, b, lower, upper, whole, tops, bottoms)
                 if gap < tol:
@@ -77,6 +87,8 @@ def solve_batch(recipe: Recipe, rows: Rows, batch: Batch, limit: int) -> tuple[A
                     break
                 subtract_rows(block, chosen, moves, g)
                 iterations += steps
-            out[0] = iterations
-            measure(linear, g, b, lower, upper, whole, out[1:2], out[2:])
-    return beta, gradient, results
+            spent[stage, program] = iterations
+            measure(
+                linear, g, b, lower, upper, whole, levels[stage, program : program + 1], sums[stage, program]
+            )
+    return Solved(beta, gradient, spent, levels, sums)

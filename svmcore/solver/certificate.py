@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmcore.jit import compiled
+from svmcore.jit import compiled, inlined
 from svmcore.matrix import Array
 from svmcore.solver.problem import Problem, Solution, Stop
 from svmcore.solver.working_set import extremes
@@ -32,6 +32,13 @@ class Certificate(NamedTuple):
     precision: str
 
 
+@inlined
+def _has_room(beta: float, lower: float, upper: float, largest: float) -> tuple[bool, bool]:
+    """To rise, and to fall. A variable that only rounding keeps off its bound must not set the level."""
+    trace = 1e-11 * min(upper - lower, largest)
+    return beta < upper - trace, beta > lower + trace
+
+
 @compiled
 def measure(
     linear: Array,
@@ -50,13 +57,19 @@ def measure(
     """
     tops, bottoms = np.empty(level.size, np.float64), np.empty(level.size, np.float64)
     out[GAP] = extremes(gradient, beta, lower, upper, groups, tops, bottoms)
-    pull = norm = penalty = drift = worst = squares = 0.0
+    pull = norm = penalty = drift = worst = squares = largest = 0.0
     frees = inside = beyond = 0
+    for t in range(beta.size):
+        largest = max(largest, abs(beta[t]))
     for group in range(level.size):
-        total, count, top, bottom = 0.0, 0, tops[group], bottoms[group]
+        total, count, top, bottom = 0.0, 0, -np.inf, np.inf
         for t in range(np.uint64(groups[group]), np.uint64(groups[group + 1])):
-            free = (lower[t] < beta[t]) & (beta[t] < upper[t])
-            total, count = total + free * gradient[t], count + free
+            rises, falls = _has_room(beta[t], lower[t], upper[t], largest)
+            total, count = total + (rises & falls) * gradient[t], count + (rises & falls)
+            top, bottom = (
+                max(top, gradient[t] if rises else top),
+                min(bottom, gradient[t] if falls else bottom),
+            )
         if count:
             level[group] = total / count
         elif abs(top) < np.inf and abs(bottom) < np.inf:
@@ -66,12 +79,14 @@ def measure(
         frees += count
         for t in range(np.uint64(groups[group]), np.uint64(groups[group + 1])):
             residual, b = gradient[t] - level[group], beta[t]
-            if (pressed := upper[t] if residual > 0 else lower[t]) != 0 and residual != 0:
+            pressed = upper[t] if residual > 0 else lower[t]
+            if pressed != 0 and residual != 0:
                 penalty, worst = penalty + pressed * residual, max(worst, abs(residual))
             if b != 0:
                 pull, norm = pull + b * linear[t], norm + b * (linear[t] - gradient[t])
                 drift, squares = drift + b * residual, squares + b * b
-                if b == lower[t] or b == upper[t]:
+                rises, falls = _has_room(b, lower[t], upper[t], largest)
+                if not (rises and falls):
                     inside, beyond = inside + (abs(residual) <= 1), beyond + (abs(residual) > 1)
     out[PULL], out[NORM], out[PENALTY], out[DRIFT], out[WORST] = pull, norm, penalty, drift, worst
     out[FREE], out[INSIDE], out[BEYOND], out[SQUARES] = frees, inside, beyond, squares

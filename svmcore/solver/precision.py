@@ -43,7 +43,8 @@ def solve(
         start, spent, instalment = known.beta, spent + known.iterations, 4 * instalment
         length = float(np.sqrt(np.square(start).sum()))
         if view.in_float64:
-            if not view.gram.error * length <= max(budget.tol, 1e-2 * max(1.0, abs(problem.linear).max())):
+            scale = abs(problem.linear).max() or abs(known.gradient).max()  # of the values that matter
+            if not view.gram.error * length <= max(budget.tol, 1e-2 * max(1.0, scale)):
                 return replace(known, iterations=spent, stop="unscaled")
         elif known.stop == "rounding" or (
             is_noisy(view.gram, length, budget.tol)

@@ -41,6 +41,13 @@ class Problem:
             make_feasible(beta[span], self.lower[span], self.upper[span], self.start[span].sum())
         return beta
 
+    def part(self, variables: Array, guess: Array) -> "Problem":
+        """The program of some variables, which starts near `guess`. The others stay at zero."""
+        arrays = self.linear, self.lower, self.upper, self.rows
+        linear, lower, upper, rows = (array[variables] for array in arrays)
+        groups, start = variables.searchsorted(self.groups), self.feasible_near(guess)[variables]
+        return Problem(linear, lower, upper, rows, groups, start, self.shares_rows)
+
 
 @compiled
 def make_feasible(beta: Array, lower: Array, upper: Array, total: float) -> None:

@@ -113,8 +113,8 @@ def optimise_block(
         room_up, room_down = upper[u] - beta[u], beta[v] - lower[v]
         step = min(unclipped, room_up, room_down)
         # A step that ends within rounding of a bound ends on it.
-        beta[u] = upper[u] if step >= room_up - 1e-15 * abs(beta[u]) else beta[u] + step
-        beta[v] = lower[v] if step >= room_down - 1e-15 * abs(beta[v]) else beta[v] - step
+        beta[u] = upper[u] if step >= room_up - 1e-13 * abs(beta[u]) else beta[u] + step
+        beta[v] = lower[v] if step >= room_down - 1e-13 * abs(beta[v]) else beta[v] - step
         not_up[i], not_low[i] = (_BARRED if beta[u] == upper[u] else 0.0), 0.0
         not_up[j], not_low[j] = 0.0, (_BARRED if beta[v] == lower[v] else 0.0)
         iterations += 1

@@ -1,14 +1,16 @@
 """Solving a run of small C-SVC programs together. One that this does not settle goes on alone."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from svmcore.formulations import CClassification
 from svmcore.kernels.function import STORED, WIDE
 from svmcore.matrix import Array
-from svmcore.solver.batch import Batch, solve_batch
+from svmcore.solver.batch import Batch, Solved, solve_batch
 from svmcore.solver.certificate import GAP, SQUARES, certify
 from svmcore.solver.precision import is_noisy
-from svmcore.solver.problem import Solution
+from svmcore.solver.problem import Solution, Stop
 from svmcore.solver.smo import LARGEST_WHOLE
 from svmcore.training.calibration import FOLD_TOL, FOLDS
 from svmcore.training.pair import Program
@@ -46,44 +48,48 @@ def suits_batch(plan: Plan) -> Array:
 
 def solve_pairs(plan: Plan, pairs: slice) -> list[list[Part]]:
     """For each pair, a part for each formulation."""
-    gram, tol = plan.grams[-1], plan.settings.tol
-    batch = _pose(plan, pairs)
-    beta, gradient, results = solve_batch(gram.recipe, gram.rows, batch, _ITERATIONS)
-    in_float64, step = gram.like.itemsize == 8, len(beta) // len(plan.formulations)
-    converged = results[::step, :, 2 + GAP] < tol
-    trusted = ~is_noisy(gram, np.sqrt(results[::step, :, 2 + SQUARES]), tol)
-    settled = ((results[:, :, 2 + GAP] < batch.tols[:, None]).all(axis=0) & trusted.all(axis=0)).tolist()
-    edges, found = batch.edges.tolist(), [list[Part]() for _ in settled]
-    for stage, formulation in zip(range(0, len(beta), step), plan.formulations, strict=True):
-        support = np.flatnonzero(beta[stage])
-        rows, coefficients, cuts = (
-            batch.rows[support],
-            beta[stage, support],
-            np.searchsorted(support, edges).tolist(),
-        )
-        for p, (iterations, bias, *sums) in enumerate(results[stage].tolist()):
-            sigmoid, own = None, slice(cuts[p], cuts[p + 1])
-            if plan.calibration and settled[p]:
-                pair, span = pairs.start + p, slice(edges[p], edges[p + 1])
-                folds = stage + np.arange(1, step) * plan.calibration.has_folds[pair]
-                values = batch.linear[span] - gradient[folds, span] + results[folds, p, 1:2]
-                sigmoid = plan.calibration.sigmoid(pair, batch.rows[span], values)
-            certificate = certify(sums, "converged", int(iterations), in_float64, formulation.C, True)
-            found[p].append(Part(rows[own], coefficients[own], bias, formulation.C, certificate, sigmoid))
-    for p in np.flatnonzero(np.logical_not(settled)).tolist():
-        span = slice(edges[p], edges[p + 1])
-        seeds = [
-            Solution(
-                beta[s, span],
-                gradient[s, span],
-                int(results[s, p, 0]),
-                "converged" if done else "max_iter",
-                in_float64,
-            )
-            for s, done in zip(range(0, len(beta), step), converged[:, p], strict=True)
-        ]
+    gram, batch = plan.grams[-1], _pose(plan, pairs)
+    solved = solve_batch(gram.recipe, gram.rows, batch, _ITERATIONS)
+    step = batch.tols.size // len(plan.formulations)
+    mains = range(0, batch.tols.size, step)
+    by_stage = [_parts(plan, pairs, batch, solved, slice(stage, stage + step)) for stage in mains]
+    found = list(map(list, zip(*by_stage, strict=True)))
+    converged = solved.sums[:, :, GAP] < batch.tols[:, None]
+    noisy = is_noisy(gram, np.sqrt(solved.sums[mains, :, SQUARES]), plan.settings.tol)
+    for p in np.flatnonzero(noisy.any(axis=0) | ~converged.all(axis=0)).tolist():
+        own, in_float64, seeds = slice(*batch.edges[p : p + 2]), gram.like.itemsize == 8, []
+        for s in mains:
+            stop: Stop = "converged" if converged[s, p] else "max_iter"
+            iterations = int(solved.iterations[s, p])
+            seeds.append(Solution(solved.beta[s, own], solved.gradient[s, own], iterations, stop, in_float64))
         found[p] = Program(plan, pairs.start + p).parts(seeds)
     return found
+
+
+def _parts(plan: Plan, pairs: slice, batch: Batch, solved: Solved, stages: slice) -> Iterator[Part]:
+    """Each pair's part, from one formulation's `stages`: its own, and then its folds'."""
+    main, edges = stages.start, batch.edges.tolist()
+    C, in_float64 = plan.formulations[main // (stages.stop - main)].C, plan.grams[-1].like.itemsize == 8
+    (support,) = solved.beta[main].nonzero()
+    rows, beta, cuts = batch.rows[support], solved.beta[main, support], support.searchsorted(edges).tolist()
+    if calibration := plan.calibration:
+        sizes = np.diff(edges)
+        values = batch.linear - solved.gradient[stages] + np.repeat(solved.levels[stages], sizes, axis=1)
+        values = np.where(np.repeat(calibration.has_folds[pairs], sizes), values[1:], values[0])
+    lines = solved.iterations[main].tolist(), solved.levels[main].tolist(), solved.sums[main].tolist()
+    for p, (iterations, bias, sums) in enumerate(zip(*lines, strict=True)):
+        own, first = slice(cuts[p], cuts[p + 1]), edges[p]
+        sigmoid = calibration and calibration.sigmoid(
+            pairs.start + p, batch.rows[first : edges[p + 1]], values, first
+        )
+        yield Part(
+            rows[own],
+            beta[own],
+            bias,
+            C,
+            certify(sums, "converged", iterations, in_float64, C, True),
+            sigmoid,
+        )
 
 
 def _pose(plan: Plan, pairs: slice) -> Batch:

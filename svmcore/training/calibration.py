@@ -9,7 +9,7 @@ from svmcore.matrix import Array
 from svmcore.training.examples import Examples
 
 FOLDS = 5
-FOLD_TOL = 0.1  # far finer than the scatter of the held-out values that the sigmoid is fitted to
+FOLD_TOL = 0.2  # finer than the scatter of the held-out values that the sigmoid is fitted to
 _LEAST_SLOPE = 1e-3
 
 
@@ -32,13 +32,27 @@ class Calibration:
         # Folds of a class with a handful of rows would teach the opposite of what the machine does.
         self.has_folds = self._sizes.min(axis=1) >= FOLDS
 
-    def sigmoid(self, pair: int, rows: Array, values: Array) -> tuple[float, float]:
-        """The slope and offset of the positive class's log odds, from each fold's `values` on `rows`."""
-        (positives, negatives), weights = self._sizes[pair].tolist(), self._held[:, rows]
-        # Platt's targets: a class of n rows is believed to (n + 1) / (n + 2).
-        positive = self._examples.targets[rows] == self._examples.pairs[pair, 0]
-        targets, used = np.where(positive, 1 - 1 / (positives + 2), 1 / (negatives + 2)), np.nonzero(weights)
-        return fit_sigmoid(values[used], targets[used[1]], weights[used] / weights.sum())
+    def sigmoid(self, pair: int, rows: Array, values: Array, first: int) -> tuple[float, float]:
+        """The slope and offset of the positive class's log odds. `values[fold, first:]` are on the `rows`."""
+        labels, positive = self._examples.targets, self._examples.pairs[pair, 0]
+        return fit_sigmoid(*_held_out(values, first, rows, self._held, labels, positive, self._sizes[pair]))
+
+
+@compiled
+def _held_out(
+    values: Array, first: int, rows: Array, held: Array, labels: Array, positive: int, sizes: Array
+) -> tuple[Array, Array, Array]:
+    """The values, targets and weights to fit. Platt believes a class of n rows to (n + 1) / (n + 2)."""
+    out, count, total = np.empty((3, min(sizes[0] + sizes[1], FOLDS * rows.size)), np.float64), 0, 0.0
+    for i, row in enumerate(rows):
+        for fold in range(FOLDS):
+            if held[fold, row] > 0:
+                target = 1 - 1 / (sizes[0] + 2) if labels[row] == positive else 1 / (sizes[1] + 2)
+                out[0, count], out[1, count], out[2, count] = values[fold, first + i], target, held[fold, row]
+                count, total = count + 1, total + held[fold, row]
+    for i in range(count):
+        out[2, i] /= total
+    return out[0, :count], out[1, :count], out[2, :count]
 
 
 @inner

@@ -35,7 +35,9 @@ class Program:
                 known = seeds[number]
             start = known.beta if known else self._first_start(formulation, problem)
             with progress.stage(0, 0.5 if plan.calibration else 1):
-                outcome = self._solve(formulation, problem, start, known, plan.settings.tol)
+                outcome = self._solve(
+                    formulation, problem, self._views_for(problem), start, known, plan.settings.tol
+                )
             if seeds:
                 spent = outcome.solution.iterations + seeds[number].iterations
                 outcome = outcome._replace(solution=replace(outcome.solution, iterations=spent))
@@ -58,20 +60,26 @@ class Program:
             problem, guess[self._plan.examples.lines(self._pair, problem.rows), problem.rows]
         )
 
+    def _views_for(self, problem: Problem) -> Views:
+        if self._views is None:
+            arguments = problem.rows, problem.shares_rows, self._plan.settings.cache_bytes
+            self._views = Views(*(View(gram, *arguments) for gram in self._plan.grams))
+        return self._views
+
     def _solve(
-        self, formulation: Formulation, problem: Problem, start: Array, known: Solution | None, tol: float
+        self,
+        formulation: Formulation,
+        problem: Problem,
+        views: Views,
+        start: Array,
+        known: Solution | None,
+        tol: float,
     ) -> Outcome:
         settings = self._plan.settings
-        if self._views is None:
-            views = (
-                View(gram, problem.rows, problem.shares_rows, settings.cache_bytes)
-                for gram in self._plan.grams
-            )
-            self._views = Views(*views)
         bound = work_bound(problem.rows.size, formulation.C)
         limited = 0 <= settings.max_iter <= bound
         budget = Budget(tol, settings.max_iter if limited else bound, settings.shrinking)
-        outcome = formulation.solve(problem, self._views, budget, start, known)
+        outcome = formulation.solve(problem, views, budget, start, known)
         if outcome.solution.stop == "max_iter" and not limited:
             return outcome._replace(solution=replace(outcome.solution, stop="work_limit"))
         return outcome
@@ -79,11 +87,31 @@ class Program:
     def _sigmoid(self, formulation: Formulation, whole: Outcome) -> tuple[float, float] | None:
         if (calibration := self._plan.calibration) is None:
             return None
-        values, tol = np.tile(whole.values(), (FOLDS, 1)), max(FOLD_TOL, self._plan.settings.tol)
+        values = np.tile(whole.values(), (FOLDS, 1))
         if calibration.has_folds[self._pair] and whole.solution.stop == "converged":
+            near, views = _near_the_margin(whole), self._views_for(whole.problem)
+            if near.size < whole.problem.rows.size:
+                views = Views._make(view and view.part(near) for view in views)
+            known = replace(
+                whole.solution, beta=whole.solution.beta[near], gradient=whole.solution.gradient[near]
+            )
+            tol = max(FOLD_TOL, self._plan.settings.tol)
             for fold, weights in enumerate(calibration.kept):
-                problem = self._pose(formulation, weights)
-                start = problem.feasible_near(whole.solution.beta)
+                problem = self._pose(formulation, weights).part(near, whole.solution.beta)
                 with progress.stage((FOLDS + fold) / FOLDS / 2, (FOLDS + fold + 1) / FOLDS / 2):
-                    values[fold] = self._solve(formulation, problem, start, whole.solution, tol).values()
-        return calibration.sigmoid(self._pair, whole.problem.rows, values)
+                    values[fold, near] = self._solve(
+                        formulation, problem, views, problem.start, known, tol
+                    ).values()
+        return calibration.sigmoid(self._pair, whole.problem.rows, values, 0)
+
+
+def _near_the_margin(whole: Outcome) -> Array:
+    """The support vectors, and twice as many of the nearest other rows.
+
+    The rest need no folds: holding out a row that is no support vector leaves the machine as it is.
+    """
+    distances = np.where(whole.solution.beta == 0, abs(whole.values()), -1)
+    count = 3 * int(np.count_nonzero(whole.solution.beta)) + 100
+    if count > 0.8 * distances.size:
+        return np.arange(distances.size)
+    return np.sort(np.argsort(distances, kind="stable")[:count])

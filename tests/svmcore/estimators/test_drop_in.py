@@ -56,6 +56,8 @@ def test_parameters_and_defaults_are_scikit_learns(name):
     assert set(ours) - set(theirs) == {"precision", "n_jobs", "warm_start"}
     for parameter in set(theirs) - {"probability"}:
         assert ours[parameter].default == theirs[parameter].default
+    fitted = getattr(svmcore, name)(**getattr(sklearn.svm, name)().get_params()).fit(*sample(name))
+    assert not hasattr(fitted, "predict_proba")
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)

@@ -202,3 +202,26 @@ def test_a_row_that_overflows_is_named():
     X, y = sample("SVC")
     with pytest.raises(ValueError, match="Row 1 is so large"):
         SVC(kernel="poly").fit(X, y).predict([X[0], X[1] * 1e200])
+
+
+def test_repeated_rows_on_a_one_class_boundary_are_inliers():
+    X = np.random.default_rng(0).integers(2, size=(500, 3))
+    assert np.mean(OneClassSVM(nu=0.01).fit(X).predict(X) == -1) <= 0.01
+
+
+@pytest.mark.parametrize("C", [1e-6, 0.01])
+@pytest.mark.parametrize("warm_start", [False, True])
+def test_with_every_row_on_its_bound_the_bias_is_the_middle(C, warm_start):
+    rng, fitted = np.random.default_rng(0), SVC(kernel="linear", C=C, warm_start=warm_start)
+    for _ in range(20):
+        X, y = rng.integers(4, size=(70, 2)) / 4, np.arange(70) % 2
+        expected = libsvm("SVC", X, y, kernel="linear", C=C).decision_function(X)
+        np.testing.assert_allclose(fitted.fit(X, y).decision_function(X), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("scale", [1e-8, 1e7])
+@pytest.mark.parametrize(("name", "power"), [("NuSVC", 0), ("OneClassSVM", 2)])
+def test_a_program_with_no_linear_term_solves_at_any_scale(name, power, scale):
+    X, y = sample(name, noise=0.1)
+    plain, scaled = (getattr(svmcore, name)(kernel="linear").fit(X * each, y) for each in (1, scale))
+    np.testing.assert_allclose(values(scaled, X * scale) / scale**power, values(plain, X), atol=1e-2)
