@@ -120,14 +120,20 @@ def on_cluster(address: str) -> Iterator[None]:
 
 def _first_Cs(estimator: Any, fold: Fold) -> list[float]:
     unit = 1.0 if is_classifier(estimator) else _power_of_two(float(np.std(fold.y_train)))
-    powers = range(-3, 1) if estimator.kernel == "linear" else range(-1, 4)
-    return [unit * _STEP**power for power in powers]
+    if estimator.kernel == "linear":  # no gamma takes up the data's scale
+        variance = 1 / _scale_gamma(fold) / fold.X_train.shape[1]
+        return [unit / _power_of_two(variance) * _STEP**power for power in range(-3, 1)]
+    return [unit * _STEP**power for power in range(-1, 4)]
 
 
 def _first_gammas(fold: Fold) -> list[float]:
-    matrix = as_matrix(fold.X_train)
-    unit = _power_of_two(scale_gamma(matrix, np.ones(matrix.height, np.int64)))
+    unit = _power_of_two(_scale_gamma(fold))
     return [unit * _STEP**power for power in range(-2, 2)]
+
+
+def _scale_gamma(fold: Fold) -> float:
+    matrix = as_matrix(fold.X_train)
+    return scale_gamma(matrix, np.ones(matrix.height, np.int64))
 
 
 def _power_of_two(value: float) -> float:

@@ -14,7 +14,7 @@ from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from svmcore import progress
-from svmcore.errors import InputError
+from svmcore.errors import InputError, interruptible
 from svmcore.estimators.attributes import as_csr, as_dense, by_distinct_row, by_training_row
 from svmcore.estimators.parameters import CONSTRAINTS
 from svmcore.expansion.forms import fold
@@ -75,6 +75,7 @@ class BaseSVM(BaseEstimator, ABC):
 
     # Fitting
 
+    @interruptible()
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to the rows `X`, dense or sparse. A weight multiplies its row's C, and 0 leaves the row out."""
         before = dict(vars(self))
@@ -138,7 +139,7 @@ class BaseSVM(BaseEstimator, ABC):
         )
 
     def _settings(self) -> Settings:
-        threads, cache_bytes = self._threads() or allowed_cores(), self.cache_size * 2**20
+        threads, cache_bytes = self._threads() or allowed_cores(), float(self.cache_size) * 2**20
         return Settings(
             float(self.tol), int(self.max_iter), bool(self.shrinking), cache_bytes, self.precision, threads
         )

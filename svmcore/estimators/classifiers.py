@@ -27,7 +27,7 @@ class BaseSVC(ClassifierMixin, BaseSVM):
     def _read_targets(self, y: Any, weights: Array) -> tuple[Array, Array, Array]:
         if not (
             is_plain(y, 1, "biuU")
-            or (is_plain(y, 1, "f") and np.array_equal(y, np.rint(y).clip(-1e15, 1e15)))
+            or (is_plain(y, 1, "f") and np.array_equal(y, np.rint(y, dtype=float).clip(-1e15, 1e15)))
         ):
             y = column_or_1d(y, warn=True)
             assert_all_finite(y, input_name="y")

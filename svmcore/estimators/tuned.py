@@ -10,7 +10,7 @@ from sklearn.utils import check_array, column_or_1d, indexable
 from sklearn.utils.validation import _check_sample_weight
 
 from svmcore import progress
-from svmcore.errors import InputError
+from svmcore.errors import InputError, interruptible
 from svmcore.estimators.base import BaseSVM
 from svmcore.estimators.classifiers import SVC, BaseSVC
 from svmcore.estimators.regressors import SVR, BaseSVR
@@ -29,6 +29,7 @@ class _Tuned(BaseSVM):
     def _formulation(self) -> Formulation:
         return self.best_estimator_._formulation()
 
+    @interruptible()
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Weights count in the scores too. `groups` goes to the splitter."""
         self._validate_params()

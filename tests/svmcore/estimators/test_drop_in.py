@@ -211,16 +211,18 @@ def test_verbose_draws_a_bar(capsys):
 
 
 @pytest.mark.parametrize(("classes", "n_jobs"), [(2, 1), (2, 2), (3, 2)])
-def test_ctrl_c_ends_a_fit_and_its_threads(classes, n_jobs):
-    X, y = sample("SVC", 30_000, classes=classes, noise=9)
-    interrupt = threading.Timer(0, os.kill, (os.getpid(), signal.SIGINT))
+@pytest.mark.parametrize("delay", [0.003, 0.01, 0.03, 0.1])
+@pytest.mark.parametrize("rows", [2000, 30_000])
+def test_ctrl_c_ends_a_fit_and_its_threads(classes, n_jobs, delay, rows):
+    X, y = sample("SVC", rows, classes=classes, noise=9)
+    interrupt = threading.Timer(delay, os.kill, (os.getpid(), signal.SIGINT))
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with (
             pytest.raises(KeyboardInterrupt),
             progress.reporting(lambda _: interrupt.ident or interrupt.start()),
         ):
-            SVC(C=1e4, gamma=1, n_jobs=n_jobs).fit(X, y)  # it would take hours
+            SVC(C=1e7, gamma=0.3, n_jobs=n_jobs).fit(X, y)  # it would take long
     finally:
         signal.signal(signal.SIGINT, handler)
     assert SVC(n_jobs=n_jobs).fit(*sample("SVC", 3000, classes=3)).fit_status_ == 0
