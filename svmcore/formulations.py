@@ -17,7 +17,6 @@ from svmcore.solver.certificate import GAP, Certificate, certify, measured
 from svmcore.solver.precision import Views, solve
 from svmcore.solver.problem import Budget, Problem, Solution, fill_in_order
 
-
 _LARGE_RHO = 1e6  # from 1 up to this, `tol` is absolute, as LIBSVM's always is
 
 
