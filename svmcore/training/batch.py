@@ -78,10 +78,11 @@ def _parts(plan: Plan, pairs: slice, batch: Batch, solved: Solved, stages: slice
         values = np.where(np.repeat(calibration.has_folds[pairs], sizes), values[1:], values[0])
     lines = solved.iterations[main].tolist(), solved.levels[main].tolist(), solved.sums[main].tolist()
     for p, (iterations, bias, sums) in enumerate(zip(*lines, strict=True)):
-        own, first = slice(cuts[p], cuts[p + 1]), edges[p]
-        sigmoid = calibration and calibration.sigmoid(
-            pairs.start + p, batch.rows[first : edges[p + 1]], values, first
-        )
+        own, sigmoid = slice(cuts[p], cuts[p + 1]), None
+        if calibration:
+            sigmoid = calibration.sigmoid(
+                pairs.start + p, batch.rows[edges[p] : edges[p + 1]], values, edges[p]
+            )
         yield Part(
             rows[own],
             beta[own],
