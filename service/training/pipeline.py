@@ -24,6 +24,7 @@ from svmcore.errors import InputError
 from svmcore.features.text import quote
 from svmcore.model import Model, plain_params
 from svmcore.progress import stage
+from svmcore.training.trainer import CACHES_AT_ONCE
 
 _CACHE_MB = (16, 1024)
 _FITS_IN_A_SEARCH = 40
@@ -37,7 +38,7 @@ def train_on(job: Submission, settings: Settings) -> Model:
     inputs, examples = read_training_set(spec, job.source, notes)
     test = read_test_set(spec, job.test_source, inputs, examples.labels, notes) if job.test_source else None
     spare_mb = settings.job_memory_mb - memory_needed(spec, job.source.info, settings) / MB
-    recipe = Recipe(spec, inputs.schema, float(np.clip(spare_mb / 2, *_CACHE_MB)))
+    recipe = Recipe(spec, inputs.schema, float(np.clip(spare_mb / (CACHES_AT_ONCE + 1), *_CACHE_MB)))
 
     # scikit-learn warns of rare classes, empty scores and fits that stop short. The report has its own words.
     unwarned = warnings.catch_warnings(action="ignore", category=UserWarning)

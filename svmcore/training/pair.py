@@ -34,13 +34,9 @@ class Program:
             if seeds and (not known or seeds[number].stop == "converged"):
                 known = seeds[number]
             start = known.beta if known else self._first_start(formulation, problem)
+            spent, views = seeds[number].iterations if seeds else 0, self._views_for(problem)
             with progress.stage(0, 0.5 if plan.calibration else 1):
-                outcome = self._solve(
-                    formulation, problem, self._views_for(problem), start, known, plan.settings.tol
-                )
-            if seeds:
-                spent = outcome.solution.iterations + seeds[number].iterations
-                outcome = outcome._replace(solution=replace(outcome.solution, iterations=spent))
+                outcome = self._solve(formulation, problem, views, start, known, plan.settings.tol, spent)
             last = (outcome, formulation.C) if outcome.solution.stop == "converged" else last
             certificate, sigmoid = formulation.certify(outcome), self._sigmoid(formulation, outcome)
             parts.append(
@@ -74,15 +70,16 @@ class Program:
         start: Array,
         known: Solution | None,
         tol: float,
+        spent: int = 0,
     ) -> Outcome:
-        settings = self._plan.settings
-        bound = work_bound(problem.rows.size, formulation.C)
+        """`spent` is the iterations that this solve has had already."""
+        settings, bound = self._plan.settings, work_bound(problem.rows.size, formulation.C)
         limited = 0 <= settings.max_iter <= bound
-        budget = Budget(tol, settings.max_iter if limited else bound, settings.shrinking)
+        budget = Budget(tol, (settings.max_iter if limited else bound) - spent, settings.shrinking)
         outcome = formulation.solve(problem, views, budget, start, known)
-        if outcome.solution.stop == "max_iter" and not limited:
-            return outcome._replace(solution=replace(outcome.solution, stop="work_limit"))
-        return outcome
+        solution = outcome.solution
+        stop = "work_limit" if solution.stop == "max_iter" and not limited else solution.stop
+        return outcome._replace(solution=replace(solution, stop=stop, iterations=solution.iterations + spent))
 
     def _sigmoid(self, formulation: Formulation, whole: Outcome) -> tuple[float, float] | None:
         if (calibration := self._plan.calibration) is None:
