@@ -132,7 +132,7 @@ class Machine:
             for begin in range(first, max(last, 1), step):
                 blocks[begin] = answer(matrix, np.arange(begin, min(last, begin + step)))
 
-        split(answer_range, matrix.height, matrix.height * self.expansion.cost, threads)
+        split(answer_range, matrix.height, matrix.height * self.expansion.cost, threads, pieces_each=1)
         return blocks[0] if len(blocks) == 1 else np.concatenate([blocks[begin] for begin in sorted(blocks)])
 
     def _winners(self, matrix: Matrix, ids: Array) -> Array:

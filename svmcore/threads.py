@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 
 # Work is counted in multiply-adds, of which a core does some 30,000 in a microsecond.
 WORTH_A_THREAD = 4e6
-LONGEST_PIECE = 1e9  # between pieces, Python can act on Ctrl-C
+LONGEST_PIECE = 4e9  # between pieces, Python can act on Ctrl-C
 
 
 @cache
@@ -36,14 +36,21 @@ def _pool(threads: int) -> ThreadPoolExecutor:
 os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def split(task: Callable[[int, int], object], count: int, work: float, threads: int | None) -> None:
-    """Call `task(first, last)` on ranges that cover `count` items. The caller takes part, so calls nest."""
+def split(
+    task: Callable[[int, int], object], count: int, work: float, threads: int | None, pieces_each: int = 4
+) -> None:
+    """Call `task(first, last)` on ranges that cover `count` items. The caller takes part, so calls nest.
+
+    Several `pieces_each` even out the threads' loads; one suits a task with a cost for each call.
+    """
     if work < 2 * WORTH_A_THREAD or count == 1:
         task(0, count)
         return
     threads = threads or allowed_cores()
     hands = min(threads, count, int(work / WORTH_A_THREAD))
-    rounds = max(1 + int(work / hands / LONGEST_PIECE), min(4, int(work / hands / WORTH_A_THREAD / 4)))
+    rounds = max(
+        1 + int(work / hands / LONGEST_PIECE), min(pieces_each, int(work / hands / WORTH_A_THREAD / 4))
+    )
     pieces = min(count, hands * rounds)
     # A cancelled helper stays in a busy pool's queue. It holds only this, which lets go of `task` when spent.
     waiting = iter([partial(task, count * k // pieces, count * (k + 1) // pieces) for k in range(pieces)])

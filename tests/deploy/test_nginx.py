@@ -33,7 +33,13 @@ def behind_nginx(server, folder):
     with subprocess.Popen([program("nginx"), "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as nginx:
         try:
             eventually(lambda: listens(port), seconds=20)
-            with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False) as client:
+            # nginx closes a connection whose body was refused unread, so none is used twice.
+            options = {
+                "timeout": 120,
+                "trust_env": False,
+                "limits": httpx.Limits(max_keepalive_connections=0),
+            }
+            with httpx.Client(base_url=f"http://127.0.0.1:{port}", **options) as client:
                 yield client
         finally:
             nginx.terminate()
