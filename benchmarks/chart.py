@@ -16,7 +16,11 @@ def draw_ratios(ratios: dict[str, tuple[float, float]], path: Path) -> None:
             list(ratios), [pair[column] - 1 for pair in ratios.values()], left=1, color="#2f6fb5"
         )
         axes.bar_label(bars, [f"{pair[column]:.1f}x" for pair in ratios.values()], padding=3, fontsize=8)
-        axes.set(xscale="log", title=title, xlim=(0.8, 3 * max(map(max, ratios.values()))))
+        axes.set(
+            xscale="log",
+            title=title,
+            xlim=(min(map(min, ratios.values())) / 2.5, 3 * max(map(max, ratios.values()))),
+        )
         axes.set_xticks([1, 2, 5, 10, 20, 50, 100], ["1", "2", "5", "10", "20", "50", "100"])
         axes.spines[["top", "right"]].set_visible(False)
     figure.axes[0].invert_yaxis()
