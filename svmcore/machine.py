@@ -11,6 +11,7 @@ from svmcore import multiclass
 from svmcore.errors import ArtifactError, InputError
 from svmcore.expansion.forms import Arrays, stored, stored_indices
 from svmcore.expansion.whole import Expansion, by_pair
+from svmcore.interrupts import interruptible
 from svmcore.kernels.function import COMPUTED, Kernel
 from svmcore.kernels.packing import aligned
 from svmcore.kernels.values import kernel_values
@@ -132,7 +133,8 @@ class Machine:
             for begin in range(first, max(last, 1), step):
                 blocks[begin] = answer(matrix, np.arange(begin, min(last, begin + step)))
 
-        split(answer_range, matrix.height, matrix.height * self.expansion.cost, threads, pieces_each=1)
+        with interruptible():
+            split(answer_range, matrix.height, matrix.height * self.expansion.cost, threads, pieces_each=1)
         return blocks[0] if len(blocks) == 1 else np.concatenate([blocks[begin] for begin in sorted(blocks)])
 
     def _winners(self, matrix: Matrix, ids: Array) -> Array:

@@ -14,11 +14,12 @@ from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from svmcore import progress
-from svmcore.errors import InputError, interruptible
+from svmcore.errors import InputError
 from svmcore.estimators.attributes import as_csr, as_dense, by_distinct_row, by_training_row
 from svmcore.estimators.parameters import CONSTRAINTS
 from svmcore.expansion.forms import fold
 from svmcore.formulations import Formulation
+from svmcore.interrupts import interruptible
 from svmcore.kernels.function import COMPUTED, Kernel
 from svmcore.kernels.width import scale_gamma
 from svmcore.machine import Machine

@@ -10,11 +10,12 @@ from sklearn.utils import check_array, column_or_1d, indexable
 from sklearn.utils.validation import _check_sample_weight
 
 from svmcore import progress
-from svmcore.errors import InputError, interruptible
+from svmcore.errors import InputError
 from svmcore.estimators.base import BaseSVM
 from svmcore.estimators.classifiers import SVC, BaseSVC
 from svmcore.estimators.regressors import SVR, BaseSVR
 from svmcore.formulations import Formulation
+from svmcore.interrupts import interruptible
 from svmcore.matrix import check_structure
 from svmcore.search import Fold, Surface, search
 
