@@ -8,6 +8,7 @@ from typing import Any, Literal, Self, get_args
 import numpy as np
 
 from svmcore import multiclass
+from svmcore.arrays import as_dense
 from svmcore.errors import ArtifactError, InputError
 from svmcore.expansion.forms import Arrays, stored, stored_indices
 from svmcore.expansion.whole import Expansion, by_pair
@@ -121,7 +122,7 @@ class Machine:
         if not self.kernel.is_given:
             return kernel_values(self.kernel, Z, self.vectors)
         values = as_matrix(Z, self.n_features).to_array()[:, self.support]
-        return values if isinstance(values, np.ndarray) else values.toarray()
+        return as_dense(values)
 
     def _map(self, Z: Any, answer: Callable[[Matrix, Array], Array], threads: int | None) -> Array:
         matrix = as_matrix(Z, self.expansion.width)

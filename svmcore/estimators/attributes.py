@@ -32,10 +32,6 @@ def by_distinct_row(examples: Examples, support: Array, dual_coef: Array) -> Arr
     return np.array([np.bincount(owner[support], line, size + 1) for line in dual_coef])
 
 
-def as_dense(array: Any) -> Any:
-    return array.toarray() if sparse.issparse(array) else array
-
-
 def as_csr(array: Any) -> Any:
     """Of the kind that scikit-learn is set to give."""
     return (sparse.csr_array if get_config()["sparse_interface"] == "sparray" else sparse.csr_matrix)(array)

@@ -14,8 +14,9 @@ from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from svmcore import progress
+from svmcore.arrays import as_dense
 from svmcore.errors import InputError
-from svmcore.estimators.attributes import as_csr, as_dense, by_distinct_row, by_training_row
+from svmcore.estimators.attributes import as_csr, by_distinct_row, by_training_row
 from svmcore.estimators.parameters import CONSTRAINTS
 from svmcore.expansion.forms import fold
 from svmcore.formulations import Formulation

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from svmcore.arrays import as_dense
 from svmcore.duplicates import merge_duplicates
 from svmcore.errors import InputError
 from svmcore.expansion.forms import Arrangement, Arrays, Folded, Given, Packed, fold, stored
@@ -15,6 +16,7 @@ from svmcore.kernels.function import Kernel
 from svmcore.kernels.layout import FLOAT64, Survey
 from svmcore.kernels.packing import unpack
 from svmcore.matrix import Array, Matrix, as_matrix, read_only
+from svmcore.pairs import pair_table
 
 _FEWEST_FOR_FLOAT32 = 128  # support vectors; below this, float64 is free
 _MOST_FOLDED = 2**24  # weights
@@ -27,12 +29,8 @@ def by_pair(coefficients: Array, counts: Array) -> Any:
     line, vector = np.nonzero(coefficients)
     own = np.repeat(np.arange(counts.size), counts)[vector]
     other = line + (line >= own)
-    low, high = np.minimum(own, other), np.maximum(own, other)
-    pair, shape = (
-        low * (2 * counts.size - low - 1) // 2 + high - low - 1,
-        counts.size * (counts.size - 1) // 2,
-    )
-    return sparse.csr_array((coefficients[line, vector], (pair, vector)), (shape, coefficients.shape[1]))
+    pair, pairs = pair_table(counts.size)[own, other], counts.size * (counts.size - 1) // 2
+    return sparse.csr_array((coefficients[line, vector], (pair, vector)), (pairs, coefficients.shape[1]))
 
 
 def _netted(vectors: Matrix, coefficients: Array, counts: Array) -> Array:
@@ -78,7 +76,7 @@ class Expansion:
 
         if kernel.name == "linear" and bias.size * matrix.width <= max(_MOST_FOLDED, matrix.values.size):
             w = fold(by_pair(coefficients, counts), matrix.to_array())
-            folded = Folded(read_only((w.toarray() if sparse.issparse(w) else w).T.ravel()), bias)
+            folded = Folded(read_only(as_dense(w).T.ravel()), bias)
             return cls(matrix.width, counts, exact(compact=True), folded)
         layout = float32 and matrix.height >= _FEWEST_FOR_FLOAT32 and survey.in_float32()
         if layout and 1e-12 < abs(netted := _netted(matrix, coefficients, counts)).max() < 1e12:

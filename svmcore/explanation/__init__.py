@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from svmcore.arrays import as_dense
 from svmcore.errors import InputError
 from svmcore.explanation.inputs import input_slopes, is_wide, original_rows, original_targets
-from svmcore.explanation.terms import Contests, dense, gradient, strongest
+from svmcore.explanation.terms import Contests, gradient, strongest
 from svmcore.matrix import Array, as_matrix
 from svmcore.model import Model
 from svmcore.pairs import pair_sides
@@ -52,7 +53,7 @@ class _Explainer:
         self.identities: dict[int, dict[str, Any]] = {}
 
     def explain(self, rows: Any) -> Iterator[dict[str, Any]]:
-        model, features = self.model, dense(rows)
+        model, features = self.model, as_dense(rows)
         answers, pairs, signs = Contests.of(self.machine, rows)
         predictions = (model.target.decode(answers) if model.target else answers).tolist()
         similarities, coefficients = self.machine.similarities(rows), self.coefficients[pairs].toarray()
@@ -92,7 +93,7 @@ class _Explainer:
         unknown = [None] * new.size
         rows = unknown if machine.support is None else machine.support[new].tolist()
         values = (
-            unknown if machine.kernel.is_given else original_rows(self.model, dense(machine.vectors[new]))
+            unknown if machine.kernel.is_given else original_rows(self.model, as_dense(machine.vectors[new]))
         )
         for vector, *facts in zip(new.tolist(), rows, values, self._labels(new) or unknown, strict=True):
             self.identities[vector] = dict(zip(("row", "values", "label"), facts, strict=True))

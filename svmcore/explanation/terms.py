@@ -3,16 +3,11 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from svmcore.kernels.gradient import expansion_gradient
 from svmcore.machine import Machine
 from svmcore.matrix import Array
 from svmcore.pairs import pair_sides, pair_table, positions
-
-
-def dense(rows: Any) -> Array:
-    return rows.toarray() if sparse.issparse(rows) else rows
 
 
 class Contests(NamedTuple):

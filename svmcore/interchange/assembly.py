@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from svmcore.arrays import as_dense
 from svmcore.errors import InputError
 from svmcore.features.encoding import Encoding
 from svmcore.features.schema import Column, Schema
@@ -66,7 +67,7 @@ def input_range(vectors: Any, center: np.ndarray, factor: np.ndarray) -> np.ndar
     if not vectors.shape[0]:
         return np.array([center, center])
     ends = [vectors.min(axis=0), vectors.max(axis=0)]
-    scaled = np.array([end.toarray() if sparse.issparse(end) else end for end in ends])
+    scaled = np.array([as_dense(end) for end in ends])
     return np.sort(np.divide(scaled, factor, out=np.zeros_like(scaled), where=factor != 0) + center, axis=0)
 
 

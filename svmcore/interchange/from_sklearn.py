@@ -18,6 +18,7 @@ from sklearn.model_selection._search import BaseSearchCV
 from sklearn.pipeline import Pipeline
 
 import svmcore
+from svmcore.arrays import as_dense
 from svmcore.errors import InputError
 from svmcore.features.schema import UNSEEN, Column, Schema
 from svmcore.features.target import Target
@@ -179,7 +180,7 @@ def _of_theirs(fitted: Any, task: str) -> dict[str, Any]:
     coefficients = fitted.dual_coef_
     arguments = {
         "kernel": Kernel(fitted.kernel, float(fitted._gamma), float(fitted.coef0), int(fitted.degree)),
-        "coefficients": coefficients.toarray() if sparse.issparse(coefficients) else coefficients,
+        "coefficients": as_dense(coefficients),
         "bias": fitted.intercept_,
         "support": fitted.support_,
     }

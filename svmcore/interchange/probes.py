@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from svmcore.arrays import as_dense
 from svmcore.errors import InputError
 from svmcore.features.records import Matrix
 from svmcore.features.schema import UNSEEN, Schema
@@ -40,7 +41,7 @@ def probe_rows(model: Model) -> Matrix:
         rows = rows @ sparse.diags_array(1 / np.where(features.factor == 0, 1, features.factor))
     if not dense:
         return rows
-    rows = rows.toarray() if sparse.issparse(rows) else rows
+    rows = as_dense(rows)
     rows += 0 if features.center is None else features.center
     if not (model.schema and features.encoding):
         return rows

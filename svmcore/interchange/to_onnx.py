@@ -7,8 +7,8 @@ import numpy as np
 import onnx
 import orjson
 from onnx import TensorProto, helper
-from scipy import sparse
 
+from svmcore.arrays import as_dense
 from svmcore.errors import InputError
 from svmcore.features.encoding import Encoding
 from svmcore.features.schema import Schema
@@ -121,7 +121,7 @@ def _kernel_values(graph: Graph, machine: Machine, rows: str) -> str:
     name, gamma, coef0, degree = machine.kernel
     if machine.kernel.is_given:
         return graph("Gather", rows, machine.support, axis=1)
-    vectors = machine.vectors.toarray() if sparse.issparse(machine.vectors) else machine.vectors
+    vectors = as_dense(machine.vectors)
     if name == "rbf":
         if len(vectors):  # centred, or the norms below would cancel
             middle = vectors.mean(axis=0)

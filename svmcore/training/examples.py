@@ -7,6 +7,7 @@ import numpy as np
 from svmcore.duplicates import keep_apart, merge_duplicates
 from svmcore.kernels.layout import without_zeros
 from svmcore.matrix import Array, Matrix, as_matrix
+from svmcore.pairs import pair_sides
 
 
 class Examples:
@@ -32,8 +33,7 @@ class Examples:
     @cached_property
     def pairs(self) -> Array:
         """The positive and the negative class of each program."""
-        count = 2 if self.classes is None else len(self.classes)
-        return np.array([(1, 0)]) if count == 2 else np.transpose(np.triu_indices(count, 1))
+        return pair_sides(2 if self.classes is None else len(self.classes))
 
     @cached_property
     def sizes(self) -> Array:

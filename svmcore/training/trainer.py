@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from svmcore import threads
+from svmcore.arrays import as_dense
 from svmcore.errors import InputError
 from svmcore.expansion.forms import fold
 from svmcore.expansion.whole import by_pair
@@ -134,7 +135,7 @@ class Trainer:
         vectors = None if kernel.is_given else examples.matrix.to_array()[support.rows]
         bias = np.array([part.bias for part in parts])
         if self._origin.size and vectors is not None:
-            vectors = vectors if isinstance(vectors, np.ndarray) else vectors.toarray()
+            vectors = as_dense(vectors)
             groups = support.counts if len(parts) > 1 else np.array([support.rows.size])
             bias -= (fold(by_pair(support.coefficients, groups), vectors) * self._origin).sum(axis=1)
         platt = None
