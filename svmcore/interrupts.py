@@ -12,7 +12,8 @@ from types import FrameType
 def interruptible() -> Iterator[None]:
     """Numba runs a little Python to hand back an array or a named tuple, and can crash if that raises.
 
-    In this block, a Ctrl-C that lands there is sent again a moment later.
+    In this block, a Ctrl-C that lands there is sent again a moment later. Loops that fill in their
+    caller's arrays, as those of prediction do, need no such block.
     """
     on_main = threading.current_thread() is threading.main_thread()
     if not on_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:

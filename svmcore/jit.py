@@ -56,17 +56,14 @@ def compiled(function: Callable[..., Any]) -> Any:
     return dispatcher
 
 
-def specialised(loop: Any, *arguments: Any) -> Any:
-    """A `compiled` loop for exactly the types of these arguments, which it then takes on trust.
-
-    Working out the types takes longer than answering one row does.
-    """
-    return loop.compile(tuple(map(numba.typeof, arguments)))
-
-
 def inner(function: Callable[..., Any]) -> Any:
     """A loop that compiled code calls. It cannot allocate, so threads never contend for reference counts."""
     return numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def summing(function: Callable[..., Any]) -> Any:
+    """An `inner` loop whose sums may be taken in any order, so that LLVM vectorises them."""
+    return numba.njit(_nrt=False, no_cpython_wrapper=True, fastmath={"reassoc"}, **_OPTIONS)(function)
 
 
 def inlined(function: Callable[..., Any]) -> Any:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -12,7 +12,6 @@ from svmcore.arrays import as_dense
 from svmcore.errors import ArtifactError, InputError
 from svmcore.expansion.forms import Arrays, stored, stored_indices
 from svmcore.expansion.whole import Expansion, by_pair
-from svmcore.interrupts import interruptible
 from svmcore.kernels.function import COMPUTED, Kernel
 from svmcore.kernels.packing import aligned
 from svmcore.kernels.values import kernel_values
@@ -113,7 +112,7 @@ class Machine:
 
     def predict(self, Z: Any, threads: int | None = None) -> Array:
         if self.classes is not None:
-            return self.classes.take(self._map(Z, self._winners, threads))
+            return self.classes[self._map(Z, self._winners, threads)]
         values = self._map(Z, self.expansion.values, threads).ravel()
         return values if self.task == "regression" else np.where(values > 0, 1, -1)
 
@@ -134,35 +133,36 @@ class Machine:
             for begin in range(first, max(last, 1), step):
                 blocks[begin] = answer(matrix, np.arange(begin, min(last, begin + step)))
 
-        with interruptible():
-            split(answer_range, matrix.height, matrix.height * self.expansion.cost, threads, pieces_each=1)
+        split(answer_range, matrix.height, matrix.height * self.expansion.cost, threads, pieces_each=1)
         return blocks[0] if len(blocks) == 1 else np.concatenate([blocks[begin] for begin in sorted(blocks)])
 
     def _winners(self, matrix: Matrix, ids: Array) -> Array:
         if self.rule == "probable":
             return self._probabilities(matrix, ids).argmax(axis=1)
-        if self._class_count == 2:
-            return self.expansion.values(matrix, ids).ravel() >= 0.0
-        if self.rule == "top_score":
+        if self.rule == "top_score" and self._class_count > 2:
             return self._scores(matrix, ids).argmax(axis=1)
-        return multiclass.vote(self.expansion.values(matrix, ids), self._class_count)
+        signs, any_in_doubt = self.expansion.signs(matrix, ids)
+        multiclass.vote(signs, self._class_count, winners := np.empty_like(ids))
+        if any_in_doubt and (unsure := np.flatnonzero(winners < 0)).size:
+            exact = self.expansion.values(matrix, ids[unsure], exact=True)
+            multiclass.vote(exact, self._class_count, settled := np.empty_like(unsure))
+            winners[unsure] = settled
+        return winners
 
     def _scores(self, matrix: Matrix, ids: Array) -> Array:
-        return self._ranked(matrix, ids, lambda values: multiclass.one_vs_rest(values, self._class_count))
+        return self._ranked(matrix, ids, multiclass.one_vs_rest)
 
     def _probabilities(self, matrix: Matrix, ids: Array) -> Array:
-        count, tol = self._class_count, float(self.coupling_tol)
-        return self._ranked(
-            matrix, ids, lambda v: multiclass.couple(-v if count == 2 else v, self.platt, count, tol)
-        )
+        return self._ranked(matrix, ids, partial(multiclass.couple, self.platt, float(self.coupling_tol)))
 
-    def _ranked(self, matrix: Matrix, ids: Array, score: Callable[[Array], Array]) -> Array:
+    def _ranked(self, matrix: Matrix, ids: Array, score: Callable[[Array, Array], None]) -> Array:
         """Scores whose highest is the one that float64 would give."""
-        scores = score(self.expansion.values(matrix, ids))
+        score(self.expansion.values(matrix, ids), scores := np.empty((ids.size, self._class_count)))
         if self.expansion.rounds:
             ordered = np.sort(scores, axis=1)
             if (close := np.flatnonzero(ordered[:, -1] - ordered[:, -2] < _CLOSE_CALL)).size:
-                scores[close] = score(self.expansion.values(matrix, ids[close], exact=True))
+                score(self.expansion.values(matrix, ids[close], exact=True), settled := scores[close])
+                scores[close] = settled
         return scores
 
     # What it is made of

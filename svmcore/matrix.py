@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from svmcore.errors import InputError
-from svmcore.jit import compiled, inlined
+from svmcore.jit import compiled, inlined, summing
 from svmcore.simd import item
 
 Array = NDArray[Any]
@@ -31,8 +31,19 @@ class Matrix(NamedTuple):
     height: int
     width: int
 
+    @classmethod
+    def of(cls, X: Any) -> "Matrix":
+        """A float64 array or a canonical CSR array that is known to be sound. Others go to `as_matrix`."""
+        if isinstance(X, np.ndarray):
+            values = X.ravel()
+            values.setflags(False)
+            return tuple.__new__(cls, (values, _NO_COLUMNS, _NO_STARTS, *X.shape))  # at half of cls()'s cost
+        parts = ((X.data, np.float64), (X.indices, np.int32), (X.indptr, np.int64))
+        values, columns, starts = (read_only(np.ascontiguousarray(part, dtype)) for part, dtype in parts)
+        return cls(values, columns, starts, int(X.shape[0]), int(X.shape[1]))
+
     def take(self, rows: Array | slice) -> "Matrix":
-        return _wrap(self.to_array()[rows])
+        return Matrix.of(self.to_array()[rows])
 
     def to_array(self) -> Any:
         if self.starts.size:
@@ -53,23 +64,12 @@ def column_of(matrix: Matrix, entry: int, first_entry: int) -> int:
     return item(matrix.columns, entry) if matrix.starts.size else entry - first_entry
 
 
-@inlined
+@summing
 def sum_of_squares(values: Array, begin: int, end: int, centre: float) -> float:
-    a = b = c = d = 0.0  # four chains of additions overlap
+    total = 0.0
     for entry in range(begin, end):
-        value = item(values, entry) - centre
-        a, b, c, d = b, c, d, a + value * value
-    return (a + b) + (c + d)
-
-
-def _wrap(X: Any) -> Matrix:
-    if isinstance(X, np.ndarray):
-        values = X.ravel()
-        values.setflags(write=False)
-        return Matrix(values, _NO_COLUMNS, _NO_STARTS, *X.shape)
-    parts = ((X.data, np.float64), (X.indices, np.int32), (X.indptr, np.int64))
-    values, columns, starts = (read_only(np.ascontiguousarray(part, dtype)) for part, dtype in parts)
-    return Matrix(values, columns, starts, int(X.shape[0]), int(X.shape[1]))
+        total += (item(values, entry) - centre) ** 2
+    return total
 
 
 def check_structure(X: Any) -> None:
@@ -107,7 +107,7 @@ def as_matrix(X: Any, width: int | None = None) -> Matrix:
         raise InputError(f"Each row has {X.shape[1]} values, but the model takes {width}.")
     if X.shape[1] >= 2**31:
         raise InputError(f"The rows have {X.shape[1]} columns; the limit is {2**31 - 1}.")
-    matrix = _wrap(X)
+    matrix = Matrix.of(X)
     if not all_finite(matrix.values):
         entry = int(np.argmin(np.isfinite(matrix.values)))
         row, column = divmod(entry, matrix.width)

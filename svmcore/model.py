@@ -46,7 +46,7 @@ class Model:
         )
 
     def predict(self, rows: Any, threads: int | None = None) -> np.ndarray:
-        output = self.machine.predict(self.transform(rows), threads=threads)
+        output = self.machine.predict(self.transform(rows), threads)
         return self.target.decode(output) if self.target else output
 
     def decision_function(
@@ -65,7 +65,8 @@ class Model:
 
     def transform(self, rows: Any) -> Matrix:
         """The rows as the machine sees them."""
-        values = self.read(rows).values
+        plain = type(rows) is np.ndarray and rows.dtype.kind == "f" and rows.shape[1:] == self._bare_row
+        values = rows if plain else self.read(rows).values
         if self.schema:
             self.schema.check_rules(values)
         return self.features.apply(values) if self.features else values
@@ -73,6 +74,11 @@ class Model:
     @cached_property
     def n_inputs(self) -> int:
         return self.features.n_inputs if self.features else self.machine.n_features
+
+    @cached_property
+    def _bare_row(self) -> tuple[int] | None:
+        """The shape of a row of numbers that needs no reading, which takes as long as a small model's answer."""
+        return None if self.schema else (self.n_inputs,)
 
     @cached_property
     def classes(self) -> list[Label] | None:

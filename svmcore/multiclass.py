@@ -1,6 +1,6 @@
 """From the values of the pairs of classes, (0, 1), (0, 2) … (k - 2, k - 1), to an answer for each class.
 
-A pair's value is positive for its first class.
+A pair's value is positive for its first class, but with only two classes for the second.
 """
 
 import math
@@ -10,6 +10,7 @@ import numpy as np
 
 from svmcore.jit import compiled, inner
 from svmcore.matrix import Array
+from svmcore.simd import tail
 
 _LEAST_PROBABILITY = 1e-7  # of either class of a pair, as in LIBSVM
 
@@ -22,29 +23,29 @@ class Platt(NamedTuple):
 
 
 @compiled
-def vote(values: Array, classes: int) -> Array:
-    """The class that wins most pairs; of several, the first."""
-    winners, votes = np.empty(values.shape[0], np.int64), np.empty(classes, np.int64)
+def vote(values: Array, classes: int, winners: Array) -> None:
+    """The class that wins most pairs; of several, the first. It is -1 if that may hang on a NaN."""
+    votes, sign = np.empty(classes, np.int64), -1.0 if classes == 2 else 1.0
     for row in range(winners.size):
-        first, best = 0, 0
+        line, best, cast = values[row], 0, 0
         for one in range(classes):
             votes[one] = 0
         for one in range(classes):
-            line, later, wins = values[row, first:], votes[one + 1 :], 0
+            later, wins = tail(votes, one + 1), 0
             for other in range(later.size):
-                wins += line[other] > 0
-                later[other] += line[other] <= 0
+                wins += sign * line[other] > 0
+                later[other] += sign * line[other] <= 0
             votes[one] += wins
-            first += later.size
+            line, cast = tail(line, later.size), cast + votes[one]
             best = one if votes[one] > votes[best] else best
-        winners[row] = best
-    return winners
+        winners[row] = best if cast == values.shape[1] or votes[best] == classes - 1 else -1
 
 
 @compiled
-def one_vs_rest(values: Array, classes: int) -> Array:
+def one_vs_rest(values: Array, scores: Array) -> None:
     """scikit-learn's score: the votes, plus the summed values squeezed into (-1/3, 1/3) to break ties."""
-    scores, sums = np.empty((values.shape[0], classes), np.float64), np.empty(classes, np.float64)
+    classes = scores.shape[1]
+    sums = np.empty(classes, np.float64)
     for row in range(values.shape[0]):
         votes, pair = scores[row], 0
         for one in range(classes):
@@ -56,17 +57,17 @@ def one_vs_rest(values: Array, classes: int) -> Array:
                 votes[one], votes[other] = votes[one] + (value >= 0), votes[other] + (value < 0)
                 pair += 1
             votes[one] += sums[one] / (abs(sums[one]) + 1) / 3
-    return scores
 
 
 @compiled
-def couple(values: Array, platt: Platt, classes: int, tolerance: float) -> Array:
+def couple(platt: Platt, tolerance: float, values: Array, out: Array) -> None:
     """The probabilities that best explain those of the pairs. A `tolerance` of zero solves it exactly.
 
     Method 2 of Wu, Lin and Weng, "Probability estimates for multi-class classification by pairwise
     coupling", JMLR 5, 2004: minimise pᵀQp over the p that sum to one.
     """
-    out = np.empty((values.shape[0], classes), np.float64)
+    classes = out.shape[1]
+    sign = -1.0 if classes == 2 else 1.0  # as in LIBSVM, a sigmoid is for the first class
     Q, Qp = np.empty((classes, classes), np.float64), np.empty(classes, np.float64)
     for row in range(values.shape[0]):
         pair, r = 0, 0.5
@@ -74,7 +75,7 @@ def couple(values: Array, platt: Platt, classes: int, tolerance: float) -> Array
             Q[one, one] = 0.0
         for one in range(classes):
             for other in range(one + 1, classes):
-                r = 1 / (1 + math.exp(platt.A[pair] * values[row, pair] + platt.B[pair]))
+                r = 1 / (1 + math.exp(platt.A[pair] * sign * values[row, pair] + platt.B[pair]))
                 r = min(max(r, _LEAST_PROBABILITY), 1 - _LEAST_PROBABILITY)
                 Q[one, other] = Q[other, one] = -r * (1 - r)
                 Q[one, one], Q[other, other] = Q[one, one] + (1 - r) * (1 - r), Q[other, other] + r * r
@@ -83,7 +84,6 @@ def couple(values: Array, platt: Platt, classes: int, tolerance: float) -> Array
             out[row, 0], out[row, 1] = r, 1 - r
         else:
             _descend(Q, out[row], Qp, max(tolerance, 1e-9))
-    return out
 
 
 @inner

@@ -17,6 +17,16 @@ def pair_table(classes: int) -> Array:
     return table
 
 
+def pair_of_line(groups: int) -> Array:
+    """At [line, class], the pair for which that line of coefficients weighs that class's support vectors.
+
+    This is LIBSVM's arrangement: a class's lines are its pairs with the other classes, in their order.
+    """
+    if groups == 1:
+        return np.zeros((1, 1), np.int64)
+    return pair_table(groups)[~np.eye(groups, dtype=bool)].reshape(groups, groups - 1).T
+
+
 def positions(labels: Array, classes: Array) -> Array:
     """Where each label is among `classes`, which need not be sorted."""
     order = np.argsort(classes)

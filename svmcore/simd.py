@@ -13,6 +13,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from svmcore.jit import STRIP_BYTES
@@ -21,6 +22,7 @@ Emit = Callable[..., ir.Value]
 
 LANES = 16
 """The lanes of `load`. Sums run lane by lane, so this number fixes their order on every CPU."""
+CACHE_LINE = 64
 TAG_LIMIT = 2048
 _INT32 = ir.IntType(32)
 
@@ -79,6 +81,9 @@ def _loader(lanes_of: Callable[[int], int]) -> Any:
 load = _loader(lambda itemsize: LANES)
 load_strip = _loader(lambda itemsize: STRIP_BYTES // itemsize)
 load_line = _loader(lambda itemsize: 256 // itemsize)
+load_cache_line = _loader(lambda itemsize: CACHE_LINE // itemsize)
+load_few = _loader(lambda itemsize: min(256, 2 * STRIP_BYTES) // itemsize)
+"""Four registers: enough to overlap long chains of operations, and few enough not to spill."""
 
 
 @intrinsic
@@ -86,6 +91,16 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
         address = _address(context, builder, array, args[0], args[1])
         builder.store(args[2], builder.bitcast(address, args[2].type.as_pointer()), align=1)
+
+    return (types.void(array, types.intp, vector), emit) if vector.dtype == array.dtype else None
+
+
+@intrinsic
+def add_to(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
+        address = builder.bitcast(_address(context, builder, array, *args[:2]), args[2].type.as_pointer())
+        before = builder.load(address, align=1, typ=args[2].type)
+        builder.store(builder.fadd(before, args[2]), address, align=1)
 
     return (types.void(array, types.intp, vector), emit) if vector.dtype == array.dtype else None
 
@@ -101,13 +116,25 @@ def item(_: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def tail(_: Any, array: Any, index: Any) -> Any:
+    """`array[index:]`, without the tests of a slice's ends."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+        view = context.make_array(array)(context, builder, args[0])
+        size = builder.sub(view.nitems, args[1])
+        view.data = builder.gep(view.data, [args[1]])
+        view.nitems, view.shape = size, cgutils.pack_array(builder, [size])
+        return impl_ret_borrowed(context, builder, array, view._getvalue())
+
+    return array(array, types.intp), emit
+
+
+@intrinsic
 def frozen(_: Any, array: Any) -> Any:
     """The array, typed as read-only: a loop then compiles once for mapped and for fresh arrays."""
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
-        if context.enable_nrt:
-            context.nrt.incref(builder, array, args[0])
-        return args[0]
+        return impl_ret_borrowed(context, builder, array, args[0])
 
     return array.copy(readonly=True)(array), emit
 
@@ -216,6 +243,19 @@ def widen(_: Any, vector: Any) -> Any:
         return args[0] if vector == wide else builder.fpext(args[0], context.get_value_type(wide))
 
     return wide(vector), emit
+
+
+@intrinsic
+def only_lanes(_: Any, vector: Any, first: Any, last: Any) -> Any:
+    """The lanes from `first` up to `last`, and zeros in the others."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+        lane = ir.VectorType(_INT32, vector.lanes)(list(range(vector.lanes)))
+        low, high = (_spread(builder, builder.trunc(end, _INT32), vector.lanes) for end in args[1:])
+        kept = builder.and_(builder.icmp_signed(">=", lane, low), builder.icmp_signed("<", lane, high))
+        return builder.select(kept, args[0], _constant(args[0], 0.0))
+
+    return vector(vector, types.intp, types.intp), emit
 
 
 # Across lanes

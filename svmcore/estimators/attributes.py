@@ -7,6 +7,7 @@ from scipy import sparse
 from sklearn import get_config
 
 from svmcore.matrix import Array
+from svmcore.pairs import pair_of_line
 from svmcore.training import Examples
 from svmcore.training.plan import Part
 from svmcore.training.trainer import Support
@@ -15,12 +16,10 @@ from svmcore.training.trainer import Support
 def by_training_row(examples: Examples, support: Support, parts: list[Part]) -> tuple[Array, Array, Array]:
     """`support_`, `dual_coef_` and `n_support_`."""
     labels = np.repeat(np.arange(support.counts.size), support.counts)
-    units = np.array([part.unit for part in parts])[examples.pair_of_line[:, labels]]
+    units = np.array([part.unit for part in parts])[pair_of_line(support.counts.size)[:, labels]]
     rows, owners, coefficients = examples.distinct.share_out(support.rows, support.coefficients, units)
-    order, counts = (
-        np.lexsort((rows, labels[owners])),
-        np.bincount(labels[owners], minlength=support.counts.size),
-    )
+    order = np.lexsort((rows, labels[owners]))
+    counts = np.bincount(labels[owners], minlength=support.counts.size)
     return rows[order].astype(np.int32), coefficients[:, order], counts.astype(np.int32)
 
 

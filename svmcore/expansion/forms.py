@@ -1,45 +1,34 @@
-"""Support vectors and coefficients in the forms that the loops read, packed once and stored as they are."""
+"""Support vectors and coefficients in the forms that the loops read, packed once and stored as they are.
 
+A form's `evaluate(matrix, ids, tolerance, out)` fills in the values of the rows `ids`. It leaves NaN for one
+that overflows, or that rounding may have moved by `tolerance` or past zero, and returns whether it left any.
+"""
+
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
+import numba
 import numpy as np
 from scipy import sparse
 
-from svmcore.expansion.loops import Doubt, Terms, expand, project, weigh
-from svmcore.jit import specialised
-from svmcore.kernels.function import DENSE, DISTANCE, PANEL, RBF, SPARSE, WIDE, Kernel, Recipe
+from svmcore.arrays import as_dense
+from svmcore.expansion.loops import Doubt, expand, project, weigh
+from svmcore.expansion.terms import Terms, stored_shape
+from svmcore.held import bind
+from svmcore.interrupts import interruptible
+from svmcore.kernels.function import DENSE, DISTANCE, RBF, SPARSE, WIDE, Kernel, Recipe
 from svmcore.kernels.gram import COST_OF_FUNCTION
-from svmcore.kernels.layout import Layout, Survey
-from svmcore.kernels.packing import Points, aligned, prepare
+from svmcore.kernels.layout import FLOAT64, ORIGIN, Layout, Survey
+from svmcore.kernels.packing import Points, prepare
 from svmcore.kernels.values import pack, values_against
-from svmcore.matrix import Array, Matrix, as_matrix, read_only
-from svmcore.simd import LANES
+from svmcore.matrix import Array, Matrix, read_only
 
 Arrays = dict[str, Array]
 
-
-class Arrangement(NamedTuple):
-    """Where the support vectors lie among the points: class by class, each class padded to whole vectors."""
-
-    edges: Array
-    slots: Array
-    size: int
-
-    @classmethod
-    def of(cls, counts: Array) -> "Arrangement":
-        edges = np.concatenate([[0], np.cumsum(-(-counts // LANES) * LANES)])
-        slots = np.arange(counts.sum()) + np.repeat(edges[:-1] - (np.cumsum(counts) - counts), counts)
-        return cls(read_only(edges), slots, int(-(-edges[-1] // PANEL) * PANEL))
-
-    def spread(self, lines: Array, like: Array) -> Array:
-        """Lines with an entry for each support vector, as one flat array with zeros for padding."""
-        padded = aligned(len(lines) * self.size, read_only(like))
-        padded[:] = 0
-        padded.reshape(len(lines), self.size)[:, self.slots] = lines
-        return read_only(padded)
+_CALL = numba.typeof(Matrix.of(np.zeros((1, 1)))), numba.int64[::1], numba.float64, numba.float64[:, ::1]
 
 
 def stored(arrays: Arrays, name: str, dtype: Any, *sizes: int) -> Array:
@@ -59,10 +48,6 @@ def stored_indices(arrays: Arrays, name: str, dtype: Any, size: int, limit: int)
     return indices
 
 
-def _not_finite(values: Array) -> Array:
-    return np.flatnonzero(~np.isfinite(values).all(axis=1))
-
-
 @dataclass(frozen=True, eq=False)
 class Packed:
     """Panels in float32 or float64, or an inverted index in float64."""
@@ -75,33 +60,13 @@ class Packed:
 
     @classmethod
     def of(
-        cls,
-        survey: Survey,
-        layout: Layout,
-        places: Arrangement,
-        coefficients: Array,
-        bias: Array,
-        signs_matter: bool,
+        cls, survey: Survey, layout: Layout, lines: Array, counts: Array, bias: Array, signs_matter: bool
     ) -> Self:
-        if layout.recipe.layout == WIDE:
-            points = pack(layout, survey.matrix, np.arange(places.slots.size))
-            norms = places.spread(points.norms[None, : places.slots.size], layout.like)
-            points = points._replace(
-                norms=norms, owners=read_only(places.slots.astype(np.int32)[points.owners])
-            )
-        else:
-            ids = np.zeros(places.size, np.int64)  # padding repeats a vector, so its kernel values are finite
-            ids[places.slots] = np.arange(places.slots.size)
-            points = pack(layout, survey.matrix, ids)
         doubt = Doubt(0.0, 0.0, 0.0, signs_matter)
         if layout.like.itemsize == 4:
-            sizes = abs(coefficients).max(axis=0)
-            largest_norm = survey.largest_norm
-            doubt = Doubt(
-                float(sizes.max()), float(np.sqrt(np.square(sizes).sum())), largest_norm, signs_matter
-            )
-            coefficients = np.vstack([coefficients, sizes / sizes.max()])
-        terms = Terms(places.spread(coefficients, layout.like), places.edges, bias)
+            sizes = abs(lines).max(axis=0)
+            doubt = Doubt(float(sizes.max()), math.sqrt(np.square(sizes).sum()), survey.largest_norm, signs_matter)
+        points, terms = pack(layout, survey.matrix), Terms.of(lines, counts, bias, layout.like)
         return cls(layout.recipe, layout.centre, points, terms, doubt)
 
     @cached_property
@@ -118,23 +83,15 @@ class Packed:
         size = self.points.norms.size
         return {SPARSE: 0, WIDE: size}.get(self.recipe.layout, self.points.values.size // max(1, size))
 
-    def evaluate(self, matrix: Matrix, ids: Array, out: Array) -> Array:
-        """Fill in the values of the rows `ids`, and return the places of those that cannot be trusted."""
-        if self.recipe.layout == WIDE:
-            rows = prepare(matrix, ids, WIDE, self.centre, self.points.norms)
-            weigh(values_against(self.recipe, rows, self.points, 1), self.terms, out)
-            return _not_finite(out)
-        redo = np.empty(ids.size, np.int64)
-        return redo[: self._expand(matrix, ids, out, redo)]
-
     @cached_property
-    def _expand(self) -> Callable[[Matrix, Array, Array, Array], int]:
-        own = self.recipe, self.centre, self.points, self.terms, self.doubt
-        out, ids = np.zeros((1, 1)), np.arange(1)
-        return partial(specialised(expand, *own, as_matrix(out), ids, out, ids), *own)
+    def evaluate(self) -> Callable[[Matrix, Array, float, Array], bool]:
+        if self.recipe.layout == WIDE:
+            return partial(_walk_index, self.recipe, self.points, self.terms)
+        return bind(expand, (self.recipe, self.centre, self.points, self.terms, self.doubt), *_CALL)
 
     def to_parts(self) -> tuple[dict[str, Any], Arrays]:
-        arrays = {"centre": self.centre, "coefficients": self.terms.coefficients, **self.points._asdict()}
+        arrays = {"centre": self.centre, "coefficients": self.terms.coefficients, "sizes": self.terms.sizes}
+        arrays |= self.points._asdict()
         return {"layout": self.recipe.layout, "doubt": self.doubt._asdict()}, arrays
 
     @classmethod
@@ -145,10 +102,11 @@ class Packed:
         dtype: Any,
         kernel: Kernel,
         width: int,
-        places: Arrangement,
+        counts: Array,
         bias: Array,
     ) -> Self:
-        fast, size = dtype == np.float32, places.size
+        fast, shape = dtype == np.float32, stored_shape(counts, dtype.itemsize)
+        size = shape[1]
         recipe = kernel.recipe(int(header["layout"]))
         allowed = [DENSE, SPARSE] + [WIDE] * (not fast) + [DISTANCE] * (recipe.function == RBF)
         if recipe.layout not in allowed or not (size or recipe.layout == WIDE):
@@ -167,11 +125,19 @@ class Packed:
             stored_indices(arrays, "owners", np.int32, index * values.size, size),
             starts,
         )
-        lines = max(1, places.edges.size - 2) + fast
-        terms = Terms(stored(arrays, "coefficients", dtype, lines * size), places.edges, bias)
+        coefficients = stored(arrays, "coefficients", dtype, math.prod(shape))
+        terms = Terms.from_stored(coefficients, stored(arrays, "sizes", dtype, size * fast), counts, bias)
         *numbers, signs_matter = Doubt(**header["doubt"])
         doubt = Doubt._make([*map(float, numbers), bool(signs_matter)])
         return cls(recipe, stored(arrays, "centre", np.float64, 0, width), points, terms, doubt)
+
+
+@interruptible()
+def _walk_index(
+    recipe: Recipe, points: Points, terms: Terms, matrix: Matrix, ids: Array, tolerance: float, out: Array
+) -> bool:
+    rows = prepare(matrix, ids, WIDE, ORIGIN, FLOAT64)
+    return bool(weigh(values_against(recipe, rows, points, 1), terms, out))
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,10 +155,9 @@ class Given:
     def footprint(self) -> int:
         return self.columns.size
 
-    def evaluate(self, matrix: Matrix, ids: Array, out: Array) -> Array:
-        values = matrix.to_array()[np.ix_(ids, self.columns)]
-        weigh(values.toarray() if sparse.issparse(values) else np.ascontiguousarray(values), self.terms, out)
-        return _not_finite(out)
+    def evaluate(self, matrix: Matrix, ids: Array, tolerance: float, out: Array) -> bool:
+        values = as_dense(matrix.to_array()[np.ix_(ids, self.columns)])
+        return bool(weigh(np.ascontiguousarray(values), self.terms, out))
 
 
 @dataclass(frozen=True, eq=False)
@@ -207,9 +172,8 @@ class Folded:
     def cost(self) -> float:
         return 8.0 * min(self.weights.size, 1000 * self.bias.size)
 
-    def evaluate(self, matrix: Matrix, ids: Array, out: Array) -> Array:
-        project(self.weights, self.bias, matrix, ids, out)
-        return _not_finite(out)
+    def evaluate(self, matrix: Matrix, ids: Array, tolerance: float, out: Array) -> bool:
+        return bool(project(self.weights, self.bias, matrix, ids, out))
 
 
 def fold(pair_coefficients: Any, vectors: Any) -> Any:

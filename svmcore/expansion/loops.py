@@ -1,7 +1,7 @@
 """The compiled loops of the kernel expansion.
 
-Support vectors lie in the tile's lanes, grouped by class, so one row is vectorised as well as a thousand, and
-each is evaluated once for all its pairs. Sums run in one fixed order: a row's answer is its own.
+Support vectors lie in the tile's lanes, so one row is vectorised as well as a thousand, and each is evaluated
+once for all its pairs. Every loop leaves NaN for a value that cannot be trusted, and says whether it left any.
 """
 
 import math
@@ -9,31 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from svmcore.expansion.terms import SCRATCH, SPAN, Terms, add_terms
+from svmcore.held import Held
 from svmcore.jit import compiled, inlined, inner
-from svmcore.kernels.function import PANEL, RBF, Recipe
-from svmcore.kernels.packing import Points, aligned, prepare
+from svmcore.kernels.function import RBF, Recipe
+from svmcore.kernels.packing import aligned, prepare
 from svmcore.kernels.rounding import FLOAT32_ROUNDING, roundings
 from svmcore.kernels.tile import BLOCK, tile
 from svmcore.matrix import Array, Matrix, column_of, extent
-from svmcore.simd import LANES, filled, fma, item, load, total, widen
+from svmcore.simd import item, tail
 
 PROMISE = 5e-4
 """A float32 value is within this, times max(1, |value|), of the float64 value, or it is recomputed."""
-_SPAN = 256  # support vectors summed in the working precision, before the sum moves to float64
 _SAFETY = 2.8  # with it, the estimate is five standard deviations of the error or more
-
-
-class Terms(NamedTuple):
-    """The coefficients, as LIBSVM arranges them: a support vector has one for each other class.
-
-    Group g is the points from edges[g] to edges[g + 1], padded to whole vectors with zero coefficients. A
-    machine with one output has one group. In float32 a last row holds each point's largest |coefficient|,
-    as a share of the largest of all.
-    """
-
-    coefficients: Array
-    edges: Array
-    bias: Array
 
 
 class Doubt(NamedTuple):
@@ -45,129 +33,97 @@ class Doubt(NamedTuple):
     signs_matter: bool
 
 
+@inner
+def _mark_overflow(values: Array, count: int) -> bool:
+    marked = False
+    for k in range(count):
+        finite = abs(values[k]) < np.inf
+        values[k] = values[k] if finite else np.nan
+        marked |= not finite
+    return marked
+
+
 @inlined
-def pair_number(classes: int, one: int, other: int) -> int:
-    low, high = min(one, other), max(one, other)
-    return low * (2 * classes - low - 1) // 2 + high - low - 1
-
-
-@inner
-def _add_span(K: Array, first: int, last: int, terms: Terms, group: int, out: Array, squares: Array) -> None:
-    """Add the points from `first` to `last`, all of one group, whose kernel values begin `K`."""
-    groups, coefficients = terms.edges.size - 1, terms.coefficients
-    others, zero = max(1, groups - 1), filled(load(K, 0), 0.0)
-    stride = coefficients.size // (others + (K.itemsize == 4))
-    for other in range(others):
-        sums = zero
-        for t in range(first, last, LANES):
-            sums = fma(load(coefficients, other * stride + t), load(K, t - first), sums)
-        out[pair_number(groups, group, other + (other >= group)) if groups > 1 else 0] += total(widen(sums))
-    if K.itemsize == 4:
-        sums = zero
-        for t in range(first, last, LANES):
-            term = load(coefficients, others * stride + t) * load(K, t - first)
-            sums = fma(term, term, sums)
-        squares[group] += total(sums)
-
-
-@inner
-def _add_points(
-    K: Array, first: int, last: int, terms: Terms, group: int, out: Array, squares: Array
-) -> None:
-    """`_add_span` for each group, from `group` on, with points from `first` to `last`."""
-    while group < terms.edges.size - 1 and terms.edges[group] < last:
-        begin, end = max(first, terms.edges[group]), min(last, terms.edges[group + 1])
-        if begin < end:
-            _add_span(K[begin - first :], begin, end, terms, group, out, squares)
-        group += 1
-
-
-@inner
-def _is_doubtful(
-    recipe: Recipe, doubt: Doubt, length: float, norm: float, values: Array, bias: Array, squares: Array
-) -> bool:
-    """Whether rounding could break the promise, or change a sign. Terms' errors add as squares."""
-    groups, doubtful = squares.size, False
-    if recipe.function == RBF and FLOAT32_ROUNDING * roundings(recipe, length, norm, 0.0, 1.0) > 1e-3:
-        return True  # the kernel values that the estimate rests on are themselves in doubt
-    shared = 0.0
+def _mark_doubt(
+    recipe: Recipe, doubt: Doubt, terms: Terms, length: float, norm: float, tolerance: float,
+    values: Array, squares: Array,
+) -> bool:  # fmt: skip
+    """Mark a row's values that rounding could move by `tolerance`, or past zero. Errors add as squares."""
+    groups, errors, shared = terms.edges.size - 1, squares, 0.0
     for group in range(groups):
-        typical = math.sqrt(squares[group]) * doubt.largest_coefficient / doubt.coefficient_norm + 1e-4
+        typical = math.sqrt(squares[group]) * (doubt.largest_coefficient / doubt.coefficient_norm) + 1e-4
         each = FLOAT32_ROUNDING * (roundings(recipe, length, norm, doubt.largest_norm, typical) + 2 * typical)
-        squares[group], shared = _SAFETY * each * doubt.coefficient_norm, max(shared, each / typical)
-    pair = 0
-    for one in range(groups):
-        for other in range(one + (groups > 1), groups):
-            error, size = squares[one] + (squares[other] if groups > 1 else 0.0), abs(values[pair])
+        errors[group], shared = _SAFETY * each * doubt.coefficient_norm, max(shared, each / typical)
+    if recipe.function == RBF and FLOAT32_ROUNDING * roundings(recipe, length, norm, 0.0, 1.0) > 1e-3:
+        shared = np.nan  # the kernel values that the estimate rests on are themselves in doubt
+    margin, marked, bias = 3.0 * doubt.signs_matter, False, terms.bias
+    for one in range(max(1, groups - 1)):
+        own, others = (item(errors, one), tail(errors, one + 1)) if groups > 1 else (0.0, errors)
+        count = max(1, groups - 1 - one)
+        for k in range(count):
             # The row's own rounding is shared by all its terms, and so grows with their sum.
-            error += shared * abs(values[pair] - bias[pair])
-            doubtful |= not ((error < PROMISE * max(1.0, size)) & (size < np.inf))
-            doubtful |= doubt.signs_matter & (size <= 3 * error)
-            pair += 1
-    return doubtful
+            error, size = own + others[k] + shared * abs(values[k] - bias[k]), abs(values[k])
+            trusted = (error < tolerance * max(1.0, size)) & (margin * error <= size) & (size < np.inf)
+            values[k] = values[k] if trusted else np.nan
+            marked |= not trusted
+        values, bias = tail(values, count), tail(bias, count)
+    return marked
 
 
-@compiled
-def expand(
-    recipe: Recipe,
-    centre: Array,
-    points: Points,
-    terms: Terms,
-    doubt: Doubt,
-    matrix: Matrix,
-    ids: Array,
-    out: Array,
-    redo: Array,
-) -> int:
-    """out[i] = row ids[i]'s values. `redo` gets each i that is in doubt or not finite; returns how many."""
-    rows = prepare(matrix, ids, recipe.layout, centre, points.norms)
-    size, groups, count = points.norms.size, terms.edges.size - 1, 0
-    # Few rows keep their kernel values in the first cache; many rows make up for fetching wide panels.
-    together = min(ids.size, BLOCK * (2 if matrix.width < 48 else 8 if matrix.width < 256 else 20))
-    K, squares = aligned(together * _SPAN, points.norms), np.empty((together, groups), np.float64)
-    numbers, places = np.empty(together, np.int64), np.empty(together, np.int64)
-    for start in range(0, ids.size, together):
-        batch, group = numbers[: min(together, ids.size - start)], 0
-        for i in range(batch.size):
-            batch[i], places[i] = start + i, i * _SPAN
-            for pair in range(terms.bias.size):
-                out[start + i, pair] = terms.bias[pair]
-            for g in range(groups):
-                squares[i, g] = 0.0
-        for first in range(0, size, _SPAN):
-            last = min(first + _SPAN, size)
-            for point in range(first, last, PANEL):
-                tile(recipe, rows, batch, points, point // PANEL, K, K, places, point - first)
-            while group < groups - 1 and terms.edges[group + 1] <= first:
-                group += 1
-            for i in range(batch.size):
-                _add_points(K[i * _SPAN :], first, last, terms, group, out[start + i], squares[i])
-        for i in batch:
-            if K.itemsize == 4:
-                length = rows.starts[i + 1] - rows.starts[i] if rows.starts.size else rows.width
-                bad = _is_doubtful(
-                    recipe, doubt, float(length), float(rows.norms[i]), out[i], terms.bias, squares[i - start]
-                )
-            else:
-                bad = False
-                for pair in range(terms.bias.size):
-                    bad |= not abs(out[i, pair]) < np.inf
-            redo[count] = i
-            count += bad
-    return count
-
-
-@compiled
-def weigh(K: Array, terms: Terms, out: Array) -> None:
-    """`expand`, from rows of float64 kernel values that are already at hand."""
-    for i in range(K.shape[0]):
+@inner
+def _start(terms: Terms, rows: int, out: Array) -> None:
+    for i in range(rows):
+        values = tail(out, i * terms.bias.size)
         for pair in range(terms.bias.size):
-            out[i, pair] = terms.bias[pair]
-        _add_points(K[i], np.int64(0), K.shape[1], terms, np.int64(0), out[i], out[i])
+            values[pair] = terms.bias[pair]
 
 
 @compiled
-def project(weights: Array, bias: Array, matrix: Matrix, ids: Array, out: Array) -> None:
+def expand(form: Held, matrix: Matrix, ids: Array, tolerance: float, out: Array) -> bool:
+    """out[i] = row ids[i]'s values."""
+    recipe, centre, points, terms, doubt = form.value
+    rows, flat = prepare(matrix, ids, recipe.layout, centre, points.norms), out.reshape(out.size)
+    size, groups, pairs, marked = points.norms.size, terms.edges.size - 1, terms.bias.size, False
+    # Few rows keep their kernel values in the first cache; many rows make up for fetching wide panels.
+    together = min(ids.size, BLOCK * min(4 + matrix.width // 8, 42))
+    K, numbers = aligned(together * SPAN, points.norms), np.empty(2 * together, np.int64)
+    scratch = np.empty(SCRATCH + together * groups, np.float64)
+    squares, places = tail(scratch, SCRATCH), tail(numbers, together)
+    for start in range(0, ids.size, together):
+        batch, values = numbers[: min(together, ids.size - start)], tail(flat, start * pairs)
+        for i in range(batch.size):
+            batch[i], places[i] = start + i, i * SPAN
+        for k in range(squares.size):
+            squares[k] = 0.0
+        _start(terms, batch.size, values)
+        for first in range(0, size, SPAN):
+            last = min(first + SPAN, size)
+            tile(recipe, rows, batch, points, tail(points.values, first * rows.width), first, last - first, K, places)
+            add_terms(terms, K, np.int64(SPAN), batch.size, first, last, values, squares, scratch)
+        if K.itemsize == 8:
+            marked |= _mark_overflow(values, batch.size * pairs)
+            continue
+        for i in range(batch.size):
+            begin, end = extent(rows, start + i)
+            length, norm = np.float64(end - begin), np.float64(item(rows.norms, start + i))
+            own = tail(values, i * pairs), tail(squares, i * groups)
+            marked |= _mark_doubt(recipe, doubt, terms, length, norm, tolerance, *own)
+    return marked
+
+
+@compiled
+def weigh(K: Array, terms: Terms, out: Array) -> bool:
+    """`expand`, from rows of float64 kernel values that are already at hand."""
+    (rows, size), scratch = K.shape, np.empty(SCRATCH, np.float64)
+    K, flat = K.reshape(K.size), out.reshape(out.size)
+    _start(terms, rows, flat)
+    for first in range(0, size, SPAN):
+        add_terms(terms, tail(K, first), size, rows, first, min(first + SPAN, size), flat, scratch, scratch)
+    return _mark_overflow(flat, flat.size)
+
+
+@compiled
+def project(weights: Array, bias: Array, matrix: Matrix, ids: Array, out: Array) -> bool:
     """`expand` for a linear kernel that is folded to `weights[feature * pairs + pair]`."""
     pairs = bias.size
     for i in range(ids.size):
@@ -184,3 +140,4 @@ def project(weights: Array, bias: Array, matrix: Matrix, ids: Array, out: Array)
                     values[pair] += x * item(weights, column * pairs + pair)
         if pairs == 1:
             values[0] = single
+    return _mark_overflow(out.reshape(out.size), out.size)

@@ -10,13 +10,14 @@ from scipy import sparse
 from svmcore.arrays import as_dense
 from svmcore.duplicates import merge_duplicates
 from svmcore.errors import InputError
-from svmcore.expansion.forms import Arrangement, Arrays, Folded, Given, Packed, fold, stored
-from svmcore.expansion.loops import Terms
-from svmcore.kernels.function import Kernel
+from svmcore.expansion.forms import Arrays, Folded, Given, Packed, fold, stored
+from svmcore.expansion.loops import PROMISE
+from svmcore.expansion.terms import Terms
+from svmcore.kernels.function import PANEL, Kernel
 from svmcore.kernels.layout import FLOAT64, Survey
 from svmcore.kernels.packing import unpack
 from svmcore.matrix import Array, Matrix, as_matrix, read_only
-from svmcore.pairs import pair_table
+from svmcore.pairs import pair_of_line
 
 _FEWEST_FOR_FLOAT32 = 128  # support vectors; below this, float64 is free
 _MOST_FOLDED = 2**24  # weights
@@ -28,9 +29,12 @@ def by_pair(coefficients: Array, counts: Array) -> Any:
         return sparse.csr_array(coefficients)
     line, vector = np.nonzero(coefficients)
     own = np.repeat(np.arange(counts.size), counts)[vector]
-    other = line + (line >= own)
-    pair, pairs = pair_table(counts.size)[own, other], counts.size * (counts.size - 1) // 2
+    pair, pairs = pair_of_line(counts.size)[line, own], counts.size * (counts.size - 1) // 2
     return sparse.csr_array((coefficients[line, vector], (pair, vector)), (pairs, coefficients.shape[1]))
+
+
+def _marked(values: Array) -> Array:
+    return np.flatnonzero(np.isnan(values).any(axis=1))
 
 
 def _netted(vectors: Matrix, coefficients: Array, counts: Array) -> Array:
@@ -53,9 +57,8 @@ class Expansion:
 
     @classmethod
     def given(cls, width: int, columns: Array, coefficients: Array, bias: Array, counts: Array) -> Self:
-        places = Arrangement.of(counts)
-        terms = Terms(places.spread(coefficients, FLOAT64), places.edges, bias)
-        return cls(width, counts, Given(places.spread(columns[None], FLOAT64).astype(np.int64), terms))
+        padded = np.pad(columns, (0, -columns.size % PANEL))
+        return cls(width, counts, Given(padded, Terms.of(coefficients, counts, bias, FLOAT64)))
 
     @classmethod
     def computed(
@@ -69,10 +72,10 @@ class Expansion:
         float32: bool,
     ) -> Self:
         matrix = as_matrix(vectors)
-        survey, places = Survey(matrix, kernel), Arrangement.of(counts)
+        survey = Survey(matrix, kernel)
 
         def exact(compact: bool) -> Packed:
-            return Packed.of(survey, survey.in_float64(compact), places, coefficients, bias, signs_matter)
+            return Packed.of(survey, survey.in_float64(compact), coefficients, counts, bias, signs_matter)
 
         if kernel.name == "linear" and bias.size * matrix.width <= max(_MOST_FOLDED, matrix.values.size):
             w = fold(by_pair(coefficients, counts), matrix.to_array())
@@ -80,10 +83,11 @@ class Expansion:
             return cls(matrix.width, counts, exact(compact=True), folded)
         layout = float32 and matrix.height >= _FEWEST_FOR_FLOAT32 and survey.in_float32()
         if layout and 1e-12 < abs(netted := _netted(matrix, coefficients, counts)).max() < 1e12:
-            fast = Packed.of(survey, layout, places, netted, bias, signs_matter)
+            fast = Packed.of(survey, layout, netted, counts, bias, signs_matter)
             probes = np.arange(0, matrix.height, matrix.height // 24)
             # Support vectors lie near the boundary, so they are in doubt more often than other rows.
-            doubted = fast.evaluate(matrix, probes, np.empty((probes.size, bias.size))).size / probes.size
+            fast.evaluate(matrix, probes, PROMISE, out := np.empty((probes.size, bias.size)))
+            doubted = _marked(out).size / probes.size
             if doubted < 0.7:  # or else float32 only costs time
                 return cls(matrix.width, counts, exact(compact=doubted < 0.1), fast)
         return cls(matrix.width, counts, exact(compact=False))
@@ -110,22 +114,25 @@ class Expansion:
     def values(self, matrix: Matrix, ids: Array, exact: bool = False) -> Array:
         """A line for each of the rows `ids`, and a column for each pair."""
         out, form = np.empty((ids.size, self.bias.size)), self.exact if exact else self.fast or self.exact
-        if (redo := form.evaluate(matrix, ids, out)).size:
+        if form.evaluate(matrix, ids, PROMISE, out):
+            redo = _marked(out)
             if form is self.exact:
                 raise InputError(f"Row {ids[redo[0]]} is so large that its decision value overflows.")
             out[redo] = self.values(matrix, ids[redo], exact=True)
         return out
 
+    def signs(self, matrix: Matrix, ids: Array) -> tuple[Array, bool]:
+        """Values that are good for their sign alone, with NaN where that is in doubt; and whether any is."""
+        out = np.empty((ids.size, self.bias.size))
+        return out, (self.fast or self.exact).evaluate(matrix, ids, np.inf, out)
+
     def vectors(self) -> Any:
         if isinstance(self.exact, Given):
             return None
-        return unpack(self.exact.points, self.width)[Arrangement.of(self.counts).slots]
+        return unpack(self.exact.points, self.width)[: self.counts.sum()]
 
     def coefficients(self) -> Array:
-        places = Arrangement.of(self.counts)
-        return self.exact.terms.coefficients.reshape(max(1, self.counts.size - 1), places.size)[
-            :, places.slots
-        ]
+        return self.exact.terms.lines()
 
     def to_parts(self) -> tuple[dict[str, Any], Arrays]:
         header: dict[str, Any] = {}
@@ -162,9 +169,7 @@ class Expansion:
 
         def packed(name: str) -> Packed:
             own = {key.removeprefix(f"{name}."): a for key, a in arrays.items() if key.startswith(f"{name}.")}
-            return Packed.from_parts(
-                header[name], own, np.dtype(name), kernel, width, Arrangement.of(counts), bias
-            )
+            return Packed.from_parts(header[name], own, np.dtype(name), kernel, width, counts, bias)
 
         fast: Packed | Folded | None = packed("float32") if "float32" in header else None
         if "weights" in arrays:

@@ -7,8 +7,9 @@ import numpy as np
 from svmcore.jit import compiled, inner
 from svmcore.kernels.function import PANEL, RBF, Recipe, apply_function
 from svmcore.kernels.packing import Points, Rows, aligned, pack_points
-from svmcore.kernels.tile import tile
+from svmcore.kernels.tile import finish_tile
 from svmcore.matrix import Array
+from svmcore.simd import tail
 
 ABSENT = -1
 
@@ -33,8 +34,8 @@ def lazy_block(recipe: Recipe, rows: Rows, ids: Array, packed: bool) -> Block:
     diagonal, places = aligned(stride, points.norms), np.empty(ids.size + 1, np.int64)
     for t in range(stride):
         diagonal[t] = 1.0 if recipe.function == RBF else rows.norms[ids[min(t, ids.size - 1)]]
-    for at in range(0, 0 if recipe.function == RBF else stride, PANEL):
-        apply_function(recipe, diagonal, at, diagonal[0], points.norms, at)  # norms matter only to RBF
+    if recipe.function != RBF:
+        apply_function(recipe, diagonal, stride, 0.0, points.norms)
     for t in range(ids.size):
         places[t] = ABSENT
     places[-1] = 0
@@ -46,6 +47,6 @@ def compute_row(block: Block, t: int) -> None:
     places, stride = block.places, block.diagonal.size
     places[t] = places[-1]
     places[-1] += stride
-    for number in range(stride // PANEL):
-        ids, values = block.ids[t : t + 1], block.values
-        tile(block.recipe, block.rows, ids, block.points, number, values, values, places[t:], number * PANEL)
+    ids, points, none = block.ids[t : t + 1], block.points, np.int64(0)
+    out, place = block.values, tail(places, t)
+    finish_tile(block.recipe, block.rows, ids, points, points.values, none, stride, out, place, none)

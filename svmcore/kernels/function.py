@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from svmcore.jit import inlined
 from svmcore.matrix import Array
-from svmcore.simd import exp2, fma, lanes, load_strip, maximum, minimum, store
+from svmcore.simd import exp2, fma, lanes, load_few, maximum, minimum, store
 
 COMPUTED = ("linear", "poly", "rbf", "sigmoid")
 LINEAR, POLY, RBF, SIGMOID = range(4)
@@ -72,23 +72,21 @@ def _power(base: Any, degree: int) -> Any:
 
 
 @inlined
-def apply_function(recipe: Recipe, out: Array, at: int, row_norm: float, norms: Array, first: int) -> None:
-    """Turn one row's distances or dot products with a panel, at `out[at:]`, into kernel values."""
-    step = lanes(load_strip(out, at))
+def apply_function(recipe: Recipe, line: Array, size: int, row_norm: float, norms: Array) -> None:
+    """Turn one row's distances or dot products with whole panels of points into kernel values."""
+    step, scale = lanes(load_few(line, 0)), -_LOG2E * recipe.gamma
     if recipe.layout == DISTANCE or (recipe.layout == STORED and recipe.function == RBF):
-        for j in range(0, PANEL, step):
-            store(out, at + j, exp2(load_strip(out, at + j) * (-_LOG2E * recipe.gamma)))
+        for j in range(0, size, step):
+            store(line, j, exp2(load_few(line, j) * scale))
     elif recipe.function == RBF:
-        for j in range(0, PANEL, step):
-            distance = fma(load_strip(out, at + j), -2.0, load_strip(norms, first + j) + row_norm)
-            store(out, at + j, exp2(maximum(0.0, distance) * (-_LOG2E * recipe.gamma)))
+        for j in range(0, size, step):
+            power = fma(load_few(line, j), -2 * scale, fma(load_few(norms, j), scale, scale * row_norm))
+            store(line, j, exp2(minimum(0.0, power) if line.itemsize == 8 else power))
     elif recipe.function == POLY:
-        for j in range(0, PANEL, step):
-            store(
-                out, at + j, _power(fma(load_strip(out, at + j), recipe.gamma, recipe.coef0), recipe.degree)
-            )
+        for j in range(0, size, step):
+            store(line, j, _power(fma(load_few(line, j), recipe.gamma, recipe.coef0), recipe.degree))
     elif recipe.function == SIGMOID:
-        for j in range(0, PANEL, step):
-            argument = fma(load_strip(out, at + j), recipe.gamma, recipe.coef0)
+        for j in range(0, size, step):
+            argument = fma(load_few(line, j), recipe.gamma, recipe.coef0)
             growth = exp2(minimum(maximum(argument, -20.0), 20.0) * (2 * _LOG2E))
-            store(out, at + j, (growth - 1.0) / (growth + 1.0))
+            store(line, j, (growth - 1.0) / (growth + 1.0))

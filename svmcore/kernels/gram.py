@@ -78,7 +78,20 @@ class Gram:
         """Every value, in lines that are padded to whole panels."""
         columns = Columns(self, np.arange(self.size))
         values = np.empty((self.size, columns.panels * PANEL), self.like.dtype)
-        columns.fill(columns.ids, values.reshape(-1), columns.ids * values.shape[1])
+        ids, flat, places = columns.ids, values.reshape(-1), columns.ids * values.shape[1]
+        if self.recipe.layout == WIDE:
+            columns.fill(ids, flat, places)
+            return values
+        points = columns.points()
+
+        def fill_by_symmetry(first: int, last: int) -> None:
+            for turn in range(first, last):  # long and short columns take turns, which evens out the ranges
+                panel = turn // 2 if turn % 2 else columns.panels - 1 - turn // 2
+                fill(self.recipe, self.rows, ids[: (panel + 1) * PANEL], points, flat, places, panel, panel + 1)
+                own = slice(panel * PANEL, min(self.size, (panel + 1) * PANEL))
+                values[own, : own.start] = values[: own.start, own].T
+
+        threads.split(fill_by_symmetry, columns.panels, self.size**2 / 2 * self.cost, self.threads)
         return values
 
 
@@ -96,7 +109,7 @@ class Columns:
         self.gram, self.ids, self.panels = gram, ids, -(-ids.size // PANEL)
         self._packed: Points | None = None
 
-    def _points(self) -> Points:
+    def points(self) -> Points:
         if self._packed is None:  # cached_property would make all threads queue at one lock
             layout, rows = self.gram.recipe.layout, self.gram.rows
             sparse = layout in (SPARSE, WIDE)
@@ -111,14 +124,14 @@ class Columns:
         """out[places[i] + j] = K(sources[i], ids[j]). Padding up to a whole panel is written too."""
         gram = self.gram
         loop, count = (fill_wide, sources.size) if gram.recipe.layout == WIDE else (fill, self.panels)
-        task = partial(loop, gram.recipe, gram.rows, sources, self._points(), out, places)
+        task = partial(loop, gram.recipe, gram.rows, sources, self.points(), out, places)
         threads.split(task, count, sources.size * self.ids.size * gram.cost, gram.threads)
 
     def accumulate(self, sources: Array, weights: Array, out: Array) -> None:
         """out[j] += the sum of weights[i] * K(sources[i], ids[j]). An inverted index needs `Cached`."""
         gram, order = self.gram, mixed(sources.size)
         sources, weights = sources[order], weights[order].astype(gram.like.dtype, copy=False)
-        task = partial(accumulate, gram.recipe, gram.rows, sources, weights, self._points(), out)
+        task = partial(accumulate, gram.recipe, gram.rows, sources, weights, self.points(), out)
         threads.split(task, self.panels, sources.size * self.ids.size * gram.cost, gram.threads)
 
     def block(self, positions: Array) -> Block:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from svmcore.errors import InputError
-from svmcore.jit import compiled
+from svmcore.jit import compiled, summing
 from svmcore.kernels.function import DENSE, DISTANCE, SPARSE, WIDE, Kernel, Recipe
 from svmcore.kernels.packing import Rows, prepare, stored_rows
 from svmcore.kernels.rounding import FLOAT32_ROUNDING, FLOAT64_NORM_LIMIT, roundings
@@ -122,6 +122,19 @@ class Survey:
         return chosen if FLOAT32_ROUNDING * self.roundings(chosen) < 1e-4 * self.largest_value else None
 
 
+@summing
+def _measure_row(matrix: Matrix, begin: int, end: int, centre: Array) -> tuple[int, float, float]:
+    """Over its stored entries: the nonzeros, the squared distance from `centre`, and the centre's own norm."""
+    nonzeros, norm, of_centre = 0, 0.0, 0.0
+    for entry in range(begin, end):
+        value = item(matrix.values, entry)
+        shift = item(centre, column_of(matrix, entry, begin)) if centre.size else 0.0
+        nonzeros += value != 0
+        norm += (value - shift) ** 2
+        of_centre += shift**2
+    return nonzeros, norm, of_centre
+
+
 @compiled
 def _measure(matrix: Matrix, centre: Array) -> tuple[int, float]:
     """The number of nonzeros, and the largest squared distance of a row from `centre`."""
@@ -130,12 +143,7 @@ def _measure(matrix: Matrix, centre: Array) -> tuple[int, float]:
         of_centre += centre[column] * centre[column]
     for row in range(matrix.height):
         begin, end = extent(matrix, row)
-        norm, absent = 0.0, of_centre
-        for entry in range(begin, end):
-            value = item(matrix.values, entry)
-            shift = item(centre, column_of(matrix, entry, begin)) if centre.size else 0.0
-            nonzeros += value != 0
-            norm += (value - shift) * (value - shift)
-            absent -= shift * shift
+        count, norm, present = _measure_row(matrix, begin, end, centre)
+        nonzeros, absent = nonzeros + count, of_centre - present
         largest = max(largest, norm + (absent if matrix.starts.size and end - begin < matrix.width else 0.0))
     return nonzeros, largest

@@ -12,7 +12,7 @@ from svmcore.jit import compiled, inlined, inner
 from svmcore.kernels.function import DISTANCE, PANEL, SPARSE, STORED, Recipe, apply_function
 from svmcore.kernels.packing import Points, Rows, aligned
 from svmcore.matrix import Array, column_of, extent
-from svmcore.simd import filled, fma, frozen, item, lanes, load_line, load_strip, store, widen
+from svmcore.simd import filled, fma, frozen, item, lanes, load_line, load_strip, store, tail, widen
 
 BLOCK = 6
 _DEPTH = 512  # features at a time, so that their part of a panel stays in the CPU's cache for all rows
@@ -29,17 +29,17 @@ def _add_term(distance: bool, x: float, z: Any, sums: Any) -> Any:
 
 @inlined
 def _six_rows(
-    distance: bool, rows: Rows, ids: Array, panel: Array, out: Array, places: Array, at: int, start: int
+    distance: bool, rows: Rows, ids: Array, panel: Array, out: Array, places: Array, start: int
 ) -> None:
     """Add the features from `start` on. A strip is loaded once for six rows, summed in registers."""
     width, x = rows.width, rows.values
-    x0, x1, x2 = x[ids[0] * width :], x[ids[1] * width :], x[ids[2] * width :]
-    x3, x4, x5 = x[ids[3] * width :], x[ids[4] * width :], x[ids[5] * width :]
+    x0, x1, x2 = tail(x, ids[0] * width), tail(x, ids[1] * width), tail(x, ids[2] * width)
+    x3, x4, x5 = tail(x, ids[3] * width), tail(x, ids[4] * width), tail(x, ids[5] * width)
     zero = filled(load_strip(panel, 0), 0.0)
     for lane in range(0, PANEL, lanes(zero)):
+        line = tail(out, lane)
         s0 = s1 = s2 = s3 = s4 = s5 = zero
         if start:
-            line = out[at + lane :]
             s0, s1, s2 = load_strip(line, places[0]), load_strip(line, places[1]), load_strip(line, places[2])
             s3, s4, s5 = load_strip(line, places[3]), load_strip(line, places[4]), load_strip(line, places[5])
         for k in range(start, min(width, start + _DEPTH)):
@@ -51,11 +51,11 @@ def _six_rows(
             s4 = _add_term(distance, item(x4, k), z, s4)
             s5 = _add_term(distance, item(x5, k), z, s5)
         for row, sums in enumerate((s0, s1, s2, s3, s4, s5)):
-            store(out, item(places, row) + at + lane, sums)
+            store(line, item(places, row), sums)
 
 
 @inlined
-def _one_row(distance: bool, rows: Rows, row: int, panel: Array, out: Array, at: int) -> None:
+def _one_row(distance: bool, rows: Rows, row: int, panel: Array, line: Array) -> None:
     """One multiply-add for each stored value, so a CSR row skips its zeros."""
     begin, end = extent(rows, row)
     zero = filled(load_line(panel, 0), 0.0)
@@ -64,45 +64,48 @@ def _one_row(distance: bool, rows: Rows, row: int, panel: Array, out: Array, at:
         for entry in range(begin, end):
             z = load_line(panel, column_of(rows, entry, begin) * PANEL + lane)
             sums = _add_term(distance, item(rows.values, entry), z, sums)
-        store(out, at + lane, sums)
+        store(line, lane, sums)
 
 
 @inner
 def tile(
-    recipe: Recipe,
-    rows: Rows,
-    ids: Array,
-    points: Points,
-    number: int,
-    scratch: Array,
-    out: Array,
-    places: Array,
-    at: int,
-) -> None:
-    """out[places[i] + at + j] = K(row ids[i], point j of panel `number`), which is stored or in `scratch`."""
-    panel = frozen(scratch) if points.starts.size else points.values[number * rows.width * PANEL :]
+    recipe: Recipe, rows: Rows, ids: Array, points: Points, panels: Array, first: int, size: int,
+    out: Array, places: Array,
+) -> None:  # fmt: skip
+    """out[places[i] + j] = K(row ids[i], point first + j), for the `size` points that begin `panels`."""
     blocked = ids.size // BLOCK * BLOCK if recipe.layout < SPARSE else 0
-    for start in range(0, rows.width if blocked else 0, _DEPTH):
-        for i in range(0, blocked, BLOCK):
-            # Each call has a constant first argument, and so compiles to a loop with no branch in it.
-            if recipe.layout == DISTANCE:
-                _six_rows(True, rows, ids[i:], panel, out, places[i:], at, start)
+    for at in range(0, size if blocked else 0, PANEL):
+        panel, lines = tail(panels, at * rows.width), tail(out, at)
+        for start in range(0, rows.width, _DEPTH):
+            for i in range(0, blocked, BLOCK):
+                # Each call has a constant first argument, and so compiles to a loop with no branch in it.
+                if recipe.layout == DISTANCE:
+                    _six_rows(True, rows, tail(ids, i), panel, lines, tail(places, i), start)
+                else:
+                    _six_rows(False, rows, tail(ids, i), panel, lines, tail(places, i), start)
+    finish_tile(recipe, rows, ids, points, panels, first, size, out, places, blocked)
+
+
+@inner
+def finish_tile(
+    recipe: Recipe, rows: Rows, ids: Array, points: Points, panels: Array, first: int, size: int,
+    out: Array, places: Array, blocked: int,
+) -> None:  # fmt: skip
+    """The rest of `tile`, once the first `blocked` rows have their dot products or distances."""
+    for at in range(0, size, PANEL):
+        panel = tail(panels, at * rows.width)
+        for i in range(blocked, ids.size):
+            row, line = item(ids, i), tail(out, item(places, i) + at)
+            if recipe.layout == STORED:
+                for j in range(PANEL):
+                    line[j] = item(rows.values, row * rows.width + item(points.owners, first + at + j))
+            elif recipe.layout == DISTANCE:
+                _one_row(True, rows, row, panel, line)
             else:
-                _six_rows(False, rows, ids[i:], panel, out, places[i:], at, start)
-    for i in range(blocked, ids.size):
-        row, place = item(ids, i), item(places, i) + at
-        if recipe.layout == STORED:
-            for j in range(PANEL):
-                column = item(points.owners, number * PANEL + j)
-                out[np.uint64(place + j)] = item(rows.values, row * rows.width + column)
-        elif recipe.layout == DISTANCE:
-            _one_row(True, rows, row, panel, out, place)
-        else:
-            _one_row(False, rows, row, panel, out, place)
+                _one_row(False, rows, row, panel, line)
     for i in range(ids.size):
-        apply_function(
-            recipe, out, item(places, i) + at, item(rows.norms, item(ids, i)), points.norms, number * PANEL
-        )
+        norm = np.float64(item(rows.norms, item(ids, i)))
+        apply_function(recipe, tail(out, item(places, i)), size, norm, tail(points.norms, first))
 
 
 @inner
@@ -126,17 +129,19 @@ def fill(
     scratch = aligned(rows.width * PANEL if points.starts.size else 0, points.norms)
     for number in range(first, last):
         _scatter(points, number, first, scratch)
-        tile(recipe, rows, ids, points, number, scratch, out, places, number * PANEL)
+        at = number * PANEL
+        panel = frozen(scratch) if points.starts.size else tail(points.values, at * rows.width)
+        tile(recipe, rows, ids, points, panel, at, np.int64(PANEL), tail(out, at), places)
 
 
 @inner
-def add_weighted(values: Array, places: Array, at: int, weights: Array, out: Array, sums: Array) -> None:
-    """out[j] += the sum of weights[i] * values[places[i] + at + j], for the points of one panel."""
+def add_weighted(values: Array, places: Array, weights: Array, out: Array, sums: Array) -> None:
+    """out[j] += the sum of weights[i] * values[places[i] + j], for the points of one panel."""
     zero = filled(load_line(values, 0), 0.0)
     for lane in range(0, PANEL, lanes(zero)):
         partial = zero
         for i in range(weights.size):
-            partial = fma(weights[i], load_line(values, item(places, i) + at + lane), partial)
+            partial = fma(weights[i], load_line(values, item(places, i) + lane), partial)
         store(sums, lane, widen(partial))
     for j in range(min(PANEL, out.size)):
         out[j] += sums[j]
@@ -154,13 +159,12 @@ def accumulate(
         places[i] = i * PANEL
     for number in range(first, last):
         _scatter(points, number, first, scratch)
+        at = number * PANEL
+        panel = frozen(scratch) if points.starts.size else tail(points.values, at * rows.width)
         for i in range(0, ids.size, _ROWS_SUMMED):
-            tile(
-                recipe, rows, ids[i : i + _ROWS_SUMMED], points, number, scratch, values, places, np.int64(0)
-            )
-            add_weighted(
-                values, places, np.int64(0), weights[i : i + _ROWS_SUMMED], out[number * PANEL :], sums
-            )
+            some = slice(i, i + _ROWS_SUMMED)
+            tile(recipe, rows, ids[some], points, panel, at, np.int64(PANEL), values, places)
+            add_weighted(values, places, weights[some], tail(out, at), sums)
 
 
 @compiled
@@ -172,4 +176,4 @@ def accumulate_stored(
     for i in range(0, weights.size, streams):
         some_places, some_weights = places[i : i + streams], weights[i : i + streams]
         for at in range(first * PANEL, last * PANEL, PANEL):
-            add_weighted(values, some_places, at, some_weights, out[at:], sums)
+            add_weighted(tail(values, at), some_places, some_weights, tail(out, at), sums)

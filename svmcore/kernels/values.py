@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from svmcore.interrupts import interruptible
 from svmcore.kernels.function import PANEL, WIDE, Kernel, Recipe
 from svmcore.kernels.gram import COST_OF_FUNCTION
 from svmcore.kernels.layout import Layout, Survey
@@ -15,16 +16,17 @@ from svmcore.matrix import Array, Matrix, as_matrix
 from svmcore.threads import split
 
 
+@interruptible()
 def kernel_values(kernel: Kernel, X: Any, Z: Any, threads: int | None = None) -> Array:
     """K(X[i], Z[j]), for dense or sparse X and Z."""
     right = as_matrix(Z)
     left, layout = as_matrix(X, right.width), Survey(right, kernel).in_float64(compact=True)
-    rows, points = layout.rows(left), pack(layout, right, np.arange(right.height))
+    rows, points = layout.rows(left), pack(layout, right)
     return values_against(layout.recipe, rows, points, threads)[:, : right.height]
 
 
-def pack(layout: Layout, matrix: Matrix, ids: Array) -> Points:
-    rows, kind = layout.rows(matrix), layout.recipe.layout
+def pack(layout: Layout, matrix: Matrix) -> Points:
+    rows, ids, kind = layout.rows(matrix), np.arange(matrix.height), layout.recipe.layout
     return pack_entries(rows, ids, True) if kind == WIDE else pack_points(kind, rows, ids)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from svmcore.jit import compiled, inner
-from svmcore.kernels.function import DISTANCE, PANEL, RBF, Recipe, apply_function
+from svmcore.kernels.function import DISTANCE, RBF, Recipe, apply_function
 from svmcore.kernels.packing import Points, Rows
 from svmcore.kernels.rounding import FLOAT64_NORM_LIMIT
 from svmcore.matrix import Array
@@ -55,5 +55,4 @@ def fill_wide(
         else:
             for entry in range(begin, end):
                 _add_feature(points, rows.columns[entry], rows.values[entry], line)
-        for at in range(0, size, PANEL):
-            apply_function(used, line, at, norm, points.norms, at)
+        apply_function(used, line, size, norm, points.norms)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from svmcore.errors import InputError
-from svmcore.jit import compiled
+from svmcore.jit import compiled, summing
 from svmcore.matrix import Array, Matrix, extent, sum_of_squares
 from svmcore.simd import item
 
@@ -19,18 +19,23 @@ def scale_gamma(matrix: Matrix, copies: Array) -> float:
     return 1.0 if constant or variance < 1e-300 else float(1 / (matrix.width * variance))
 
 
+@summing
+def _sum(values: Array, begin: int, end: int) -> float:
+    total = 0.0
+    for entry in range(begin, end):
+        total += item(values, entry)
+    return total
+
+
 @compiled
 def _sum_of_powers(matrix: Matrix, copies: Array, centre: float, squared: bool) -> float:
     total = lost = 0.0
     for row in range(matrix.height):
         begin, end = extent(matrix, row)
-        line = 0.0
         if squared:
-            line = (
-                sum_of_squares(matrix.values, begin, end, centre) + (matrix.width - end + begin) * centre**2
-            )
-        for entry in range(begin, begin if squared else end):
-            line += item(matrix.values, entry)
+            line = sum_of_squares(matrix.values, begin, end, centre) + (matrix.width - end + begin) * centre**2
+        else:
+            line = _sum(matrix.values, begin, end)
         term = copies[row] * line - lost  # Kahan's sum: the mean of equal values is that value
         lost, total = (total + term) - total - term, total + term
     return total

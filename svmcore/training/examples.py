@@ -53,16 +53,6 @@ class Examples:
         members = [self._members[label] for label in self.pairs[pairs].ravel().tolist()]
         return np.concatenate(members), np.repeat([1.0, -1.0] * (len(members) // 2), list(map(len, members)))
 
-    @cached_property
-    def pair_of_line(self) -> Array:
-        """For each line of coefficients and each class, the pair that the line holds for that class."""
-        count = 1 if self.classes is None else len(self.classes)
-        table = np.zeros((max(1, count - 1), count), np.int64)
-        if count > 2:
-            low, high = self.pairs.T
-            table[high - 1, low] = table[low, high] = np.arange(low.size)
-        return table
-
     def lines(self, pairs: Array | int, rows: Array) -> Array:
         """The line that holds each of these rows' coefficient for a pair."""
         if len(self.pairs) == 1:

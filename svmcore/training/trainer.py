@@ -11,7 +11,7 @@ from svmcore.errors import InputError
 from svmcore.expansion.forms import fold
 from svmcore.expansion.whole import by_pair
 from svmcore.formulations import Formulation
-from svmcore.kernels.cache import cache_need
+from svmcore.kernels.cache import cache_need, is_costly
 from svmcore.kernels.function import DENSE, RBF, WIDE, Kernel
 from svmcore.kernels.gram import Gram
 from svmcore.kernels.layout import ORIGIN, Survey
@@ -44,12 +44,8 @@ class Trainer:
     def __init__(
         self, examples: Examples, kernel: Kernel, formulation: Formulation, settings: Settings
     ) -> None:
-        self.examples, self.kernel, self.formulation, self.settings = (
-            examples,
-            kernel.in_use(),
-            formulation,
-            settings,
-        )
+        self.examples, self.kernel = examples, kernel.in_use()
+        self.formulation, self.settings = formulation, settings
         self._precision = "float64" if examples.matrix.height <= SMALL else settings.precision
         self._origin = ORIGIN
         given = kernel.is_given
@@ -70,17 +66,21 @@ class Trainer:
         ):
             layouts.append(fast)
         *others, gram = (Gram.computed(survey, layout, settings.threads) for layout in layouts)
-        if gram.like.itemsize * gram.size**2 <= CACHES_AT_ONCE * settings.cache_bytes:
-            if gram.recipe.layout == WIDE and len(examples.pairs) > 1:
-                gram = gram.read_from(gram.whole(), Kernel("linear"))  # one index serves all pairs
-            elif examples.distances is not None and (gram.recipe.function, gram.recipe.layout) == (
-                RBF,
-                DENSE,
-            ):
-                if gram.like.dtype not in examples.distances:
-                    examples.distances = {gram.like.dtype: gram.distances()}
-                gram = gram.read_from(examples.distances[gram.like.dtype], self.kernel)
-        return [*others, gram]
+        return [*others, self._stored_if_quicker(gram)]
+
+    def _stored_if_quicker(self, gram: Gram) -> Gram:
+        examples, layout = self.examples, gram.recipe.layout
+        if gram.like.itemsize * gram.size**2 > CACHES_AT_ONCE * self.settings.cache_bytes:
+            return gram
+        if examples.distances is not None and gram.recipe.function == RBF and layout == DENSE:
+            if gram.like.dtype not in examples.distances:
+                examples.distances = {gram.like.dtype: gram.distances()}
+            return gram.read_from(examples.distances[gram.like.dtype], self.kernel)
+        # With about as many features as rows, most rows are support vectors, and symmetry halves the work.
+        mostly_read = layout == DENSE and is_costly(gram) and examples.sizes.max() <= 2 * examples.matrix.width
+        if mostly_read or (layout == WIDE and len(examples.pairs) > 1):  # one index serves all pairs
+            return gram.read_from(gram.whole(), Kernel("linear"))
+        return gram
 
     def solve(self, calibration: Calibration | None = None, guess: Array | None = None) -> list[Part]:
         """A part for each pair. Raises if there is no model to be had, not if it only stopped short."""
@@ -122,9 +122,9 @@ class Trainer:
         chosen = chosen[np.argsort(labels * examples.source.height + examples.firsts[chosen])]
         place = np.empty(examples.targets.size, np.int64)
         place[chosen] = np.arange(chosen.size)
-        lines, count = examples.pair_of_line.shape
+        count = 1 if examples.classes is None else len(examples.classes)
         pairs = np.repeat(np.arange(len(parts)), [part.rows.size for part in parts])
-        coefficients = np.zeros((lines, chosen.size))
+        coefficients = np.zeros((max(1, count - 1), chosen.size))
         coefficients[examples.lines(pairs, rows), place[rows]] = np.concatenate(
             [part.coefficients for part in parts]
         )

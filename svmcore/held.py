@@ -1,0 +1,45 @@
+"""Handing compiled code a tuple of many arrays once, in place of at every call.
+
+Numba takes longer to work out the types of a model's arrays, and to unwrap them, than to answer a row.
+"""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+import numba
+from numba.experimental import structref
+
+from svmcore.interrupts import interruptible
+from svmcore.jit import compiled
+
+
+@structref.register
+class _HeldType(numba.types.StructRef):
+    pass
+
+
+class Held(structref.StructRefProxy):
+    """Compiled code reads its `value`."""
+
+    value: Any
+
+
+structref.define_proxy(Held, _HeldType, ["value"])
+
+
+@interruptible()
+def bind(loop: Any, value: Any, *others: numba.types.Type) -> Callable[..., Any]:
+    """A `compiled` loop with `value` held as its first argument. It takes the types of the others on trust."""
+    held = _hold(value)
+    return partial(_specialised(loop, numba.typeof(held), *others), held)
+
+
+@compiled
+def _hold(value: Any) -> Held:
+    return Held(value)
+
+
+@cache
+def _specialised(loop: Any, *types: numba.types.Type) -> Any:
+    return loop.compile(types)
