@@ -12,13 +12,13 @@ from svmcore.errors import InputError
 from svmcore.features.records import read_rows
 from svmcore.features.schema import Column, Schema
 
-COLUMNS = Column("é"), Column('a"\\', "category", ("x", 'y",\\', "True")), Column("n"), Column("day", "date")
+COLUMNS = Column("é"), Column("a\\", "category", ("x", 'y",\\', "True")), Column("n"), Column("day", "date")
 SCHEMA = Schema(COLUMNS, ("id", *(column.name for column in COLUMNS)))
 RECORDS = [
-    {"n": 1, "id": "r:1", 'a"\\': "x", "day": "2024-01-31", "é": -2.5e-7},
-    {"n": None, "id": 2, 'a"\\': 'y",\\', "day": None, "é": 2**63},
-    {"n": 0.1, "id": None, 'a"\\': True, "day": "1969-12-31", "é": None},
-    {"n": -3, "id": False, 'a"\\': "new", "day": "2024-02-01", "é": 0},
+    {"n": 1, "id": "r:1", "a\\": "x", "day": "2024-01-31", "é": -2.5e-7},
+    {"é": 2**63, "day": None, "n": None, "id": 2, "a\\": 'y",\\'},
+    {"n": 0.1, "id": None, "a\\": True, "day": "1969-12-31", "é": None},
+    {"n": -3, "id": False, "a\\": "new", "day": "2024-02-01", "é": 0},
 ]
 
 
@@ -38,6 +38,36 @@ def test_uniform_records_take_the_quick_way(style, columns):
     body = json.dumps({"instances": records}, **style).encode()
     assert_same(read_uniform(body, schema, counts.append), body, schema)
     assert counts == [4]
+
+
+@pytest.mark.parametrize("name", ["{}", "feature_{}", "sensor number {:04} of the north wall"])
+def test_keys_may_change_their_order_from_row_to_row(name):
+    generator, names = random.Random(0), [name.format(j) for j in range(300)]
+    values = np.arange(20 * 300.0).reshape(20, 300)
+    records = [dict(generator.sample(list(zip(names, row, strict=True)), 300)) for row in values.tolist()]
+    body = json.dumps({"instances": records}, separators=(",", ":")).encode()
+    rows = read_uniform(body, Schema(tuple(map(Column, names))), lambda _: None)
+    np.testing.assert_array_equal(rows.values, values)
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        '{"a long name": 1, "a long name": 2}',
+        '{"a long name": 1, "a long nam": 2}',
+        '{"a lung name": 1, "b": 2}',
+        '{"b": 1}',
+        '{"b": 1, "a long name": 2, "b": 3}',
+    ],
+)
+def test_a_record_with_other_keys_goes_the_general_way(second):
+    body = f'{{"instances": [{{"a long name": 1, "b": 2}}, {second}]}}'.encode()
+    assert read_uniform(body, Schema((Column("a long name"), Column("b"))), lambda _: None) is None
+
+
+def test_a_key_with_a_quote_goes_the_general_way():
+    body = json.dumps({"instances": [{'size":1,"': 2}]}).encode()
+    assert read_uniform(body, Schema((Column('size":1,"'),)), lambda _: None) is None
 
 
 def test_no_damaged_body_is_read_differently():
