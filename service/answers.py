@@ -7,6 +7,9 @@ from typing_extensions import TypedDict  # before Python 3.12, pydantic can desc
 Label = str | bool | int | float
 Task = Literal["classification", "regression", "outlier"]
 
+FIELDS = {"predict": "predictions", "decision_function": "decision_values", "predict_proba": "probabilities"}
+"""Where the answer to each scoring method holds its output."""
+
 
 class Error(TypedDict):
     """What is wrong and how to mend it, and a stable name for programs."""
@@ -236,72 +239,3 @@ class Drift(OfVersion):
     sampled_rows: int
     features: list[FeatureDrift]
     predictions: list[ClassShare]
-
-
-# The Open Inference Protocol
-
-
-class ServerMetadata(TypedDict):
-    name: str
-    version: str
-    extensions: list[str]
-
-
-class Live(TypedDict):
-    live: bool
-
-
-class Ready(TypedDict):
-    ready: bool
-
-
-class ModelReady(Ready):
-    name: str
-
-
-class IndexEntry(TypedDict):
-    name: str
-    state: Literal["READY", "UNAVAILABLE"]
-    version: NotRequired[str]
-    reason: NotRequired[str]
-
-
-class TensorMetadata(TypedDict):
-    name: str
-    datatype: str
-    shape: list[int]
-
-
-class ModelMetadata(TypedDict):
-    name: str
-    versions: list[str]
-    platform: str
-    inputs: list[TensorMetadata]
-    outputs: list[TensorMetadata]
-
-
-class TensorConfig(TypedDict):
-    name: str
-    data_type: str
-    dims: list[int]
-
-
-class ModelConfig(TypedDict):
-    name: str
-    platform: str
-    max_batch_size: int
-    input: list[TensorConfig]
-    output: list[TensorConfig]
-
-
-class OutputTensor(TensorMetadata):
-    data: NotRequired[list[Label]]
-    parameters: NotRequired[dict[str, str | int]]
-
-
-class Inference(TypedDict):
-    model_name: str
-    model_version: str
-    id: NotRequired[str]
-    parameters: NotRequired[dict[str, str]]
-    outputs: list[OutputTensor]

@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from service.errors import ServiceError
 
 _SMALL = 2048
+"""Bytes from which NumPy counts more quickly than `bytes.count`."""
 
 
 def parse_lazily(body: bytes) -> simdjson.Object:
@@ -38,8 +39,8 @@ def number_matrix(rows: simdjson.Array, text: bytes, other_lists: int = 0) -> np
     except (TypeError, ValueError):
         return None
     # as_buffer flattens, and would take [1, [2]] for [1, 2].
-    lists = text.count(b"[") if len(text) < _SMALL else np.count_nonzero(np.frombuffer(text, np.uint8) == 91)
-    return numbers.reshape(-1, width) if width and lists == len(rows) + 1 + other_lists else None
+    is_flat = _count_lists(text) == len(rows) + 1 + other_lists
+    return numbers.reshape(-1, width) if width and is_flat else None
 
 
 def plain(value: Any) -> Any:
@@ -50,9 +51,11 @@ def plain(value: Any) -> Any:
 
 
 def envelope(
-    part: simdjson.Object, schema: type[BaseModel], *rows: str, skip: str | None = None
-) -> tuple[dict[str, Any], simdjson.Array | None]:
+    part: Any, schema: type[BaseModel], *rows: str, skip: str | None = None
+) -> tuple[Any, simdjson.Array | None]:
     """The fields for `schema` to check, with the list under any key of `rows` emptied; and that list."""
+    if not isinstance(part, simdjson.Object):
+        return plain(part), None
     fields: dict[str, Any] = {}
     listed, known = None, schema.__pydantic_fields__
     for key in islice(part, len(known) + 1):  # finding a key takes a search, and one more must be unknown
@@ -62,6 +65,12 @@ def envelope(
         else:
             fields[key] = plain(value)
     return fields, listed
+
+
+def _count_lists(text: bytes) -> int:
+    if len(text) < _SMALL:
+        return text.count(b"[")
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("[")))
 
 
 def _an_object(document: Any) -> Any:

@@ -8,9 +8,9 @@ from pydantic import Field
 
 from service.errors import ServiceError
 from service.registry import Registry
-from service.schemas import Schema
+from service.validation import StrictObject
 from svmcore.errors import InputError
-from svmcore.features import schema
+from svmcore.features.schema import Column, Schema
 from svmcore.formulations import CClassification
 from svmcore.kernels.function import Kernel
 from svmcore.machine import Machine
@@ -29,13 +29,13 @@ Label = Literal["blue", "orange", "green", "pink"]
 Coordinate = Annotated[float, Field(ge=-EXTENT, le=EXTENT)]
 
 
-class Point(Schema):
+class Point(StrictObject):
     x: Coordinate
     y: Coordinate
     label: Label
 
 
-class Plot(Schema):
+class Plot(StrictObject):
     """The kernel is x·x', (x·x' + 1)^degree or exp(-gamma |x - x'|²)."""
 
     points: Annotated[list[Point], Field(max_length=1000)]
@@ -83,10 +83,9 @@ def publish(plot: Plot, registry: Registry) -> int:
         raise ServiceError(422, "not_converged", "The solver ran out of steps. Lower C, and publish then.")
     params = machine.kernel._asdict() | {"C": plot.C, "tol": _TOL}
     params["kernel"] = params.pop("name")
-    inputs = schema.Schema((schema.Column("x"), schema.Column("y")))
-    return registry.publish(
-        MODEL, Model(machine, inputs, metadata={"estimator": "SVC", "params": params, "scale": "none"})
-    )
+    inputs = Schema((Column("x"), Column("y")))
+    metadata = {"estimator": "SVC", "params": params, "scale": "none"}
+    return registry.publish(MODEL, Model(machine, inputs, metadata=metadata))
 
 
 def _pairs(machine: Machine, labels: list[str], points: list[int]) -> Iterator[dict[str, Any]]:

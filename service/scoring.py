@@ -3,11 +3,14 @@
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from service.errors import ServiceError
 from service.limits import over_limit
 from service.settings import Settings
 from svmcore.errors import InputError
+from svmcore.explanation import explain
+from svmcore.explanation.inputs import is_wide
 from svmcore.features.records import Rows, is_sparse_row
 from svmcore.features.text import quote_some
 from svmcore.model import Model, Shape
@@ -51,13 +54,27 @@ def score(
         raise InputError("there are no rows: send at least one")
     if settings:
         check_size(model, count, settings, dense=not _is_sparse(rows))
-        values = count * outputs_per_row(model, method, shape)
-        if values > settings.max_answer_values:
-            raise over_limit(f"the answer would hold {values} values", settings, "max_answer_values")
+        _check_answer_size(count * outputs_per_row(model, method, shape), settings)
     rows = model.read(rows)
     if method == "decision_function":
         return Scored(rows, model.decision_function(rows, shape, threads))
     return Scored(rows, getattr(model, method)(rows, threads))
+
+
+def explain_rows(model: Model, rows: Rows, top: int, settings: Settings) -> list[dict[str, Any]]:
+    """`top` is how many support vectors are listed on each side of a row's answer."""
+
+    def listed(matrix: Any) -> float:
+        """The values that a row of `matrix` has in the answer, on average."""
+        if is_wide(model) and sparse.issparse(matrix):
+            return 2 * matrix.nnz / max(1, matrix.shape[0])
+        return model.n_inputs
+
+    machine = model.machine
+    per_vector = 4 + (0 if machine.kernel.is_given else listed(machine.vectors))
+    per_row = 3 * listed(rows.values) + min(2 * top, machine.n_support) * per_vector
+    _check_answer_size(round(rows.shape[0] * per_row), settings)
+    return explain(model, rows, top)
 
 
 def check_size(model: Model, count: int, settings: Settings, dense: bool = True) -> None:
@@ -75,6 +92,11 @@ def outputs_per_row(model: Model, method: Method, shape: Shape | None = None) ->
         return 1
     pairwise = method == "decision_function" and (shape or model.shape) == "ovo"
     return classes * (classes - 1) // 2 if pairwise else classes
+
+
+def _check_answer_size(values: int, settings: Settings) -> None:
+    if values > settings.max_answer_values:
+        raise over_limit(f"the answer would hold {values} values", settings, "max_answer_values")
 
 
 def _is_sparse(rows: Any) -> bool:

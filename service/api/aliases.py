@@ -3,16 +3,17 @@
 from flask import Blueprint, Response
 
 from service import answers
-from service.api.context import answer, current
-from service.api.operations import documented
+from service.api.context import current
+from service.api.marks import documented
+from service.api.replies import answer
 from service.registry import check_name
 from service.registry.index import Canary, Index, Target
-from service.schemas import Schema, parse
+from service.validation import StrictObject, parse
 
 blueprint = Blueprint("aliases", __name__, url_prefix="/v1/models/<name>/aliases")
 
 
-class Rollback(Schema):
+class Rollback(StrictObject):
     expected_version: int | None = None
     """Refuse unless the alias is at this version."""
 
@@ -35,9 +36,8 @@ def move(name: str, alias: str) -> Response:
     call = current.get()
     asked = parse(Move, call.body("max_command_mb"))
     target = Target(version=asked.version, canary=asked.canary)
-    return _described(
-        call.registry.set_alias(name, alias, target, asked.expected_version, asked.force), alias
-    )
+    index = call.registry.set_alias(name, alias, target, asked.expected_version, asked.force)
+    return _described(index, alias)
 
 
 @blueprint.post("/<alias>:rollback")

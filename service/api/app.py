@@ -13,7 +13,6 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed
 from werkzeug.routing import BaseConverter
 from werkzeug.wsgi import ClosingIterator
 
-from service.access import Role
 from service.api import (
     aliases,
     datasets,
@@ -24,11 +23,14 @@ from service.api import (
     models,
     monitoring,
     openapi,
+    playground,
     predict,
     ui,
     v2,
 )
-from service.api.context import Call, Reply, Service, answer, current
+from service.api.context import Call, Service, current
+from service.api.marks import access_to
+from service.api.replies import Reply, answer
 from service.errors import ServiceError, explain
 from service.monitoring import logs
 from service.settings import Settings
@@ -43,6 +45,7 @@ BLUEPRINTS = (
     models.blueprint,
     monitoring.blueprint,
     openapi.blueprint,
+    playground.blueprint,
     predict.blueprint,
     ui.blueprint,
     v2.blueprint,
@@ -101,7 +104,7 @@ class App(Flask):
 
     def _admit(self, call: Call, endpoint: str) -> None:
         call.route = endpoint
-        call.role, when_read_only = getattr(self.view_functions[endpoint], "access", (Role.ADMIN, False))
+        call.role, when_read_only = access_to(self.view_functions[endpoint])
         if call.settings.read_only and not when_read_only:
             raise ServiceError(403, "read_only", "This service is read-only: it only predicts.")
         self.service.guard.check(call.role, call.environ)

@@ -58,10 +58,8 @@ class Body:
         return names[0]
 
     def _too_large(self) -> ServiceError:
-        message = (
-            f"The body is over {self._most // MB} MB. Send less, or raise SVMSERVE_{self._limit.upper()}."
-        )
-        return ServiceError(413, "body_too_large", message)
+        cure = f"Send less, or raise SVMSERVE_{self._limit.upper()}."
+        return ServiceError(413, "body_too_large", f"The body is over {self._most // MB} MB. {cure}")
 
 
 def _cut_short() -> ServiceError:

@@ -1,54 +1,29 @@
-"""What a view works with: the service's parts, the request's body and its answer."""
+"""What a view works with: the service's parts, and the request that it is answering."""
 
 import random
 import re
 import time
-from collections.abc import Callable
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-import orjson
-from flask import Response
 
 from service import resources
-from service.access import Guard, Role
+from service.api.access import Guard, Role
 from service.api.body import PIECE, Body
-from service.capacity import Buffers, Turns
+from service.api.capacity import Buffers, Turns
 from service.jobs.queue import JobQueue
 from service.monitoring import logs
 from service.monitoring.drift import Drift
 from service.monitoring.metrics import Labels, RequestMetrics
 from service.registry import Registry, Served
 from service.settings import MB, Settings
-from service.shared import Seats
+from service.shared_memory import Seats
 from svmcore.features.records import Rows
 
 _REQUEST_ID = re.compile(r"[A-Za-z0-9._:=-]{1,128}")
-
-View = TypeVar("View", bound=Callable[..., Any])
-Reply = tuple[bytes, dict[str, str]]
-"""The body and the headers of a 200."""
-
-
-def allow(role: Role, *, when_read_only: bool = False) -> Callable[[View], View]:
-    """Open a view to `role`. A view without this needs an admin key, and a read-only service refuses it."""
-
-    def mark(view: View) -> View:
-        view.access = (role, when_read_only or role < Role.ADMIN)  # type: ignore[attr-defined]
-        return view
-
-    return mark
-
-
-def direct(view: View) -> View:
-    """Call this POST view without Flask's request context, which takes longer than a row's prediction.
-
-    It must return a `Reply`, and may use `current` but not `flask.request`.
-    """
-    view.direct = True  # type: ignore[attr-defined]
-    return view
+_CSV_TYPES = ("text/csv", "text/tab-separated-values", "application/csv")
 
 
 class Service:
@@ -63,9 +38,8 @@ class Service:
         self.seats = Seats(settings.workers)
         self.metrics = RequestMetrics(self.seats)
         self.drift = Drift(self.seats)
-        self.buffers = Buffers(
-            max(settings.max_buffered_mb, settings.max_job_body_mb, settings.max_body_mb) * MB
-        )
+        largest_body_mb = max(settings.max_job_body_mb, settings.max_body_mb)
+        self.buffers = Buffers(max(settings.max_buffered_mb, largest_body_mb) * MB)
         self.predictions = Turns(settings.max_concurrent, settings.max_wait_seconds, self.seats)
         self.chores = Turns(settings.max_concurrent, settings.max_wait_seconds, self.seats)
 
@@ -88,6 +62,14 @@ class Call:
         self._started = time.perf_counter()
         self._buffered = 0
         self._turns: Turns | None = None
+
+    @property
+    def content_type(self) -> str:
+        return self.environ.get("CONTENT_TYPE", "").lower()
+
+    @property
+    def is_csv(self) -> bool:
+        return self.content_type.startswith(_CSV_TYPES)
 
     @property
     def threads(self) -> int:
@@ -138,9 +120,8 @@ class Call:
             self.service.buffers.give_back(self._buffered)
         seconds = time.perf_counter() - self._started
         model, version = (self.served.name, self.served.version) if self.served else ("", "")
-        self.service.metrics.count(
-            Labels(self.route, model, version, self.status, self.code), self.rows, seconds
-        )
+        labels = Labels(self.route, model, version, self.status, self.code)
+        self.service.metrics.count(labels, self.rows, seconds)
         if self.settings.access_log and (self.role or self.code):  # probes would drown the rest
             logs.write(
                 "info",
@@ -168,13 +149,3 @@ def _request_id(given: str | None) -> str:
 
 
 current: ContextVar[Call] = ContextVar("call")
-
-
-def reply(content: Any) -> Reply:
-    """`content`, which may hold NumPy arrays, as JSON."""
-    body = orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE)
-    return body, {"Content-Type": "application/json"}
-
-
-def answer(content: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
-    return Response(reply(content)[0], status, headers, content_type="application/json")

@@ -3,8 +3,9 @@
 from flask import Blueprint, Response, url_for
 
 from service import answers
-from service.api.context import answer, current
-from service.api.operations import BINARY, CSV, FORM, documented
+from service.api.context import current
+from service.api.marks import BINARY, CSV, FORM, documented
+from service.api.replies import answer
 from service.datasets import DatasetInfo, Datasets
 
 blueprint = Blueprint("datasets", __name__, url_prefix="/v1/datasets")

@@ -1,20 +1,33 @@
 """/v1/models/{ref}:explain. It shows training rows, so it needs an admin key."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from flask import Blueprint, Response, request
+from pydantic import Field
 
 from service import answers
-from service.api.context import answer, current
-from service.api.operations import CSV, documented
-from service.api.predict import CSV_TYPES
-from service.explaining import ExplainOptions, ExplainRequest, explain_rows
+from service.api.context import current
+from service.api.marks import CSV, documented
+from service.api.replies import answer
 from service.jsonrows import parse_whole
-from service.rows import read_csv
-from service.schemas import parse
-from service.scoring import score
+from service.protocols.native import read_csv, signed
+from service.scoring import explain_rows, score
+from service.validation import Query, StrictObject, parse
 
 blueprint = Blueprint("explanations", __name__)
+
+Top = Annotated[int, Field(ge=0, le=100, description="How many support vectors to list on each side.")]
+
+
+class ExplainRequest(StrictObject):
+    instances: list[Any] = Field(description="Rows, as for :predict.")
+    top: Top | None = None
+
+
+class ExplainOptions(Query):
+    """For a CSV body, which has no place for them."""
+
+    top: Top = 5
 
 
 @blueprint.post("/v1/models/<ref:ref>:explain")
@@ -23,18 +36,18 @@ blueprint = Blueprint("explanations", __name__)
 )
 def explain(ref: str) -> Response:
     call = current.get()
-    body, top = call.body(), parse(ExplainOptions, request.args.to_dict()).top
+    body = call.body()
+    top = parse(ExplainOptions, request.args.to_dict()).top
     served = call.load(ref)
     rows: Any
-    if request.mimetype in CSV_TYPES:
+    if call.is_csv:
         rows = read_csv(body, served.model, call.settings)
     else:
         asked = parse(ExplainRequest, parse_whole(body))
-        rows, top = asked.instances, top if asked.top is None else asked.top
-    scored = score(
-        served.model, "predict", rows, call.settings, threads=call.threads
-    )  # refuses as :predict does
+        rows = asked.instances
+        top = top if asked.top is None else asked.top
+    # Scoring them first gives the refusals and warnings of :predict.
+    scored = score(served.model, "predict", rows, call.settings, threads=call.threads)
     call.rows = len(scored.output)
     explanations = explain_rows(served.model, scored.rows, top, call.settings)
-    content = {"explanations": explanations, "model": served.name, "version": served.version}
-    return answer(content | ({"warnings": scored.warnings()} if scored.rows.unseen else {}))
+    return answer(signed({"explanations": explanations}, served, scored))

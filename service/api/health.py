@@ -4,9 +4,9 @@ from flask import Blueprint, Response, redirect, request
 from werkzeug import Response as BaseResponse
 
 from service import answers
-from service.access import Role
-from service.api.context import allow, answer
-from service.api.operations import documented
+from service.api.access import Role
+from service.api.marks import allow, documented
+from service.api.replies import answer
 
 blueprint = Blueprint("health", __name__)
 

@@ -7,25 +7,24 @@ from werkzeug.datastructures import MIMEAccept
 from werkzeug.http import parse_accept_header
 
 from service import answers
-from service.access import Role
-from service.api.context import Call, Reply, allow, answer, current, direct
-from service.api.operations import CSV, JSON, NPY, documented
-from service.api.predict import CSV_TYPES, answer_scores
+from service.api.access import Role
+from service.api.context import Call, current
+from service.api.marks import CSV, JSON, NPY, allow, direct, documented
+from service.api.replies import Reply, answer, reply
 from service.errors import ServiceError
 from service.protocols.invocations import (
+    USUAL_PARAMS,
     Invocation,
-    InvocationParams,
     read_invocation,
     read_npy,
     write_csv,
     write_npy,
 )
-from service.rows import read_csv
+from service.protocols.native import read_csv, write_scores
 from service.scoring import score
 
 blueprint = Blueprint("invocations", __name__)
 
-_USUAL = InvocationParams()
 _WRITERS = {CSV: write_csv, NPY: write_npy}
 
 
@@ -58,25 +57,23 @@ def invoke(ref: str | None = None) -> Reply:
     call = current.get()
     body = call.body()
     served = call.load(ref or call.settings.default_model or _only_model(call))
-    given, params = call.environ.get("CONTENT_TYPE", "").lower(), None
     rows: Any
-    if given.startswith(CSV_TYPES):
+    params = USUAL_PARAMS
+    if call.is_csv:
         rows = read_csv(body, served.model, call.settings)
-    elif given.startswith(NPY):
+    elif call.content_type.startswith(NPY):
         rows = read_npy(body)
     else:
         rows, params = read_invocation(body, served.model, call.settings)
-    params = params or _USUAL
-    scored = score(
-        served.model, params.method, rows, call.settings, params.decision_function_shape, call.threads
-    )
-    call.observe(scored.rows, scored.output if params.method == "predict" else None)
+    method, shape = params.method, params.decision_function_shape
+    scored = score(served.model, method, rows, call.settings, shape, call.threads)
+    call.observe(scored.rows, scored.output if method == "predict" else None)
     accepted = call.environ.get("HTTP_ACCEPT", "*/*")
     if accepted not in ("*/*", JSON):
         wanted = parse_accept_header(accepted, MIMEAccept).best_match([JSON, *_WRITERS])
         if wanted in _WRITERS:
             return _WRITERS[wanted](scored.output), {"Content-Type": wanted}
-    return answer_scores(served, params.method, "predictions", scored)
+    return reply(write_scores(served, method, "predictions", scored))
 
 
 def _only_model(call: Call) -> str:

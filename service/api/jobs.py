@@ -6,10 +6,11 @@ from flask import Blueprint, Response, request
 from pydantic import Field
 
 from service import answers
-from service.api.context import answer, current
-from service.api.operations import documented
-from service.schemas import Query, parse
+from service.api.context import current
+from service.api.marks import documented
+from service.api.replies import answer
 from service.training.spec import JobRequest
+from service.validation import Query, parse
 
 blueprint = Blueprint("jobs", __name__, url_prefix="/v1/jobs")
 

@@ -5,12 +5,13 @@ from typing import Any
 from flask import Blueprint, Response, request, send_file
 
 from service import answers
-from service.access import Role
-from service.api.context import allow, answer, current
-from service.api.operations import BINARY, FORM, documented
+from service.api.access import Role
+from service.api.context import current
+from service.api.marks import BINARY, FORM, allow, documented
+from service.api.replies import answer
 from service.errors import ServiceError
 from service.registry import AliasName, Promotion, Ref, check_name
-from service.schemas import Query, parse
+from service.validation import Query, parse
 
 blueprint = Blueprint("models", __name__)
 

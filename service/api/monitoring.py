@@ -8,9 +8,10 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 
 from service import answers
-from service.access import Role
-from service.api.context import Service, allow, answer, current
-from service.api.operations import TEXT, documented
+from service.api.access import Role
+from service.api.context import Service, current
+from service.api.marks import TEXT, allow, documented
+from service.api.replies import answer
 from service.errors import ServiceError
 from service.monitoring.metrics import job_metrics
 

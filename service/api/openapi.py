@@ -12,9 +12,9 @@ from pydantic.json_schema import JsonSchemaMode
 from werkzeug.routing import Rule
 
 from service import answers
-from service.access import Role
-from service.api.context import allow, answer
-from service.api.operations import FORM, JSON, documented
+from service.api.access import Role
+from service.api.marks import FORM, JSON, access_to, allow, documented
+from service.api.replies import answer
 from service.registry.names import ALIAS_PATTERN, NAME_PATTERN, VERSION_PATTERN
 
 blueprint = Blueprint("openapi", __name__)
@@ -79,7 +79,7 @@ def asset(file: str) -> Response:
 
 def describe(app: Flask) -> dict[str, Any]:
     routes = [
-        (rule, described, getattr(view, "access", (Role.ADMIN,))[0])
+        (rule, described, access_to(view).role)
         for rule in app.url_map.iter_rules()
         if (described := documented.of(view := app.view_functions[rule.endpoint]))
     ]
@@ -115,10 +115,9 @@ def describe(app: Flask) -> dict[str, Any]:
 
 def _operations(rule: Rule) -> Iterator[tuple[str, str]]:
     """A rule's methods and paths. OpenAPI's parameters hold no slash, so a ref makes two paths."""
+    refs = "<name>", "<name>/versions/<version>"
     for method in sorted((rule.methods or set()) - {"HEAD", "OPTIONS"}):
-        for path in dict.fromkeys(
-            rule.rule.replace("<ref:ref>", ref) for ref in ("<name>", "<name>/versions/<version>")
-        ):
+        for path in dict.fromkeys(rule.rule.replace("<ref:ref>", ref) for ref in refs):
             yield method.lower(), re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", path)
 
 

@@ -1,21 +1,16 @@
 """Scoring: /v1/models/{ref}:predict, :decision_function, :predict_proba, and the input schema."""
 
-from typing import Any
-
-import numpy as np
 from flask import Blueprint, Response
 
 from service import answers
-from service.access import Role
-from service.api.context import Reply, allow, answer, current, direct, reply
-from service.api.operations import CSV, documented
-from service.registry import Served
-from service.rows import ScoringRequest, read_csv, read_json
-from service.scoring import Method, Scored, score
+from service.api.access import Role
+from service.api.context import current
+from service.api.marks import CSV, allow, direct, documented
+from service.api.replies import Reply, answer, reply
+from service.protocols.native import ScoringRequest, read_csv, read_json, write_scores
+from service.scoring import Method, score
 
 blueprint = Blueprint("predict", __name__)
-
-CSV_TYPES = ("text/csv", "text/tab-separated-values", "application/csv")
 
 
 @blueprint.post("/v1/models/<ref:ref>:predict")
@@ -23,7 +18,7 @@ CSV_TYPES = ("text/csv", "text/tab-separated-values", "application/csv")
 @direct
 @documented("Predict", answers.Predictions, body=ScoringRequest, takes=[CSV])
 def predict(ref: str) -> Reply:
-    return _score(ref, "predict", "predictions")
+    return _score(ref, "predict")
 
 
 @blueprint.post("/v1/models/<ref:ref>:decision_function")
@@ -31,7 +26,7 @@ def predict(ref: str) -> Reply:
 @direct
 @documented("Give decision values", answers.DecisionValues, body=ScoringRequest, takes=[CSV])
 def decision_function(ref: str) -> Reply:
-    return _score(ref, "decision_function", "decision_values")
+    return _score(ref, "decision_function")
 
 
 @blueprint.post("/v1/models/<ref:ref>:predict_proba")
@@ -39,7 +34,7 @@ def decision_function(ref: str) -> Reply:
 @direct
 @documented("Give probabilities", answers.Probabilities, body=ScoringRequest, takes=[CSV])
 def predict_proba(ref: str) -> Reply:
-    return _score(ref, "predict_proba", "probabilities")
+    return _score(ref, "predict_proba")
 
 
 @blueprint.get("/v1/models/<ref:ref>/schema")
@@ -50,28 +45,14 @@ def schema(ref: str) -> Response:
     return answer({"model": served.name, "version": served.version, **served.model.input_schema()})
 
 
-def _score(ref: str, method: Method, field: str) -> Reply:
+def _score(ref: str, method: Method) -> Reply:
     call = current.get()
     body = call.body()
     served = call.load(ref)
-    model = served.model
-    if call.environ.get("CONTENT_TYPE", "").lower().startswith(CSV_TYPES):
-        rows, shape = read_csv(body, model, call.settings), None
+    if call.is_csv:
+        rows, shape = read_csv(body, served.model, call.settings), None
     else:
-        rows, shape = read_json(body, model, call.settings)
-    scored = score(model, method, rows, call.settings, shape, call.threads)
+        rows, shape = read_json(body, served.model, call.settings)
+    scored = score(served.model, method, rows, call.settings, shape, call.threads)
     call.observe(scored.rows, scored.output if method == "predict" else None)
-    return answer_scores(served, method, field, scored)
-
-
-def answer_scores(served: Served, method: Method, field: str, scored: Scored) -> Reply:
-    output = scored.output
-    content: dict[str, Any] = {
-        field: np.ascontiguousarray(output) if output.dtype.kind in "fi" else output.tolist()
-    }
-    if method != "predict":
-        content["classes"] = served.model.classes
-    content["model"], content["version"] = served.name, served.version
-    if scored.rows.unseen:
-        content["warnings"] = scored.warnings()
-    return reply(content)
+    return reply(write_scores(served, method, answers.FIELDS[method], scored))

@@ -1,16 +1,12 @@
-"""The pages at /ui/, and the playground's two routes."""
+"""The pages at /ui/."""
 
 from pathlib import Path
-from typing import Any
 
 from flask import Blueprint, Response, redirect, request, send_from_directory
 from flask.typing import ResponseReturnValue
 
-from service import answers, playground
-from service.access import Role
-from service.api.context import allow, answer, current
-from service.api.operations import documented
-from service.schemas import parse
+from service.api.access import Role
+from service.api.marks import allow
 
 blueprint = Blueprint("ui", __name__)
 
@@ -40,19 +36,3 @@ def page(file: str = "index.html") -> Response:
     response = send_from_directory(_PAGES, file)
     response.headers.update(_HEADERS)
     return response
-
-
-@blueprint.post("/v1/playground:fit")
-@documented("Fit the playground's points, and give what it draws", dict[str, Any], body=playground.Plot)
-def fit() -> Response:
-    plot = parse(playground.Plot, current.get().body("max_command_mb"))
-    return answer(playground.picture(playground.fit(plot)))
-
-
-@blueprint.post("/v1/playground:publish")
-@documented("Publish the playground's model", answers.OfVersion, 201, body=playground.Plot)
-def publish() -> Response:
-    call = current.get()
-    version = playground.publish(parse(playground.Plot, call.body("max_command_mb")), call.registry)
-    location = f"{request.script_root}/v1/models/{playground.MODEL}/versions/{version}"
-    return answer({"model": playground.MODEL, "version": version}, 201, {"Location": location})

@@ -1,47 +1,40 @@
 """The Open Inference Protocol, as Triton's, KServe's and MLServer's clients speak it."""
 
 from importlib.metadata import version
-from typing import Any
 
 from flask import Blueprint, Response
 
-from service import answers
-from service.access import Role
-from service.api.context import Reply, allow, answer, current, direct
-from service.api.operations import BINARY, documented
-from service.protocols import inference
-from service.protocols.inference import InferenceRequest
+from service.api.access import Role
+from service.api.context import current
+from service.api.marks import BINARY, allow, direct, documented
+from service.api.replies import Reply, answer
+from service.protocols.inference import messages, reading, writing
 from service.protocols.tensors import HEAD_LENGTH
-from service.schemas import Schema, parse
 from service.scoring import score
+from service.validation import parse
 
 blueprint = Blueprint("v2", __name__, url_prefix="/v2")
 
 _SERVER = {"name": "svmserve", "version": version("svmserve"), "extensions": ["binary_tensor_data"]}
 
 
-class IndexRequest(Schema):
-    ready: bool = False
-    """Leave out the models that are damaged."""
-
-
 @blueprint.get("/", strict_slashes=False)
 @allow(Role.ANYONE)
-@documented("Describe the server", answers.ServerMetadata)
+@documented("Describe the server", messages.ServerMetadata)
 def server() -> Response:
     return answer(_SERVER)
 
 
 @blueprint.get("/health/live")
 @allow(Role.ANYONE)
-@documented("Whether the server is alive", answers.Live)
+@documented("Whether the server is alive", messages.Live)
 def live() -> Response:
     return answer({"live": True})
 
 
 @blueprint.get("/health/ready")
 @allow(Role.ANYONE)
-@documented("Whether the server is ready", answers.Ready)
+@documented("Whether the server is ready", messages.Ready)
 def ready() -> Response:
     return answer({"ready": True})
 
@@ -49,11 +42,14 @@ def ready() -> Response:
 @blueprint.post("/repository/index")
 @allow(Role.ADMIN, when_read_only=True)
 @documented(
-    "List every version of every model", list[answers.IndexEntry], body=IndexRequest, body_is_optional=True
+    "List every version of every model",
+    list[messages.IndexEntry],
+    body=messages.IndexRequest,
+    body_is_optional=True,
 )
 def index() -> Response:
     call = current.get()
-    asked = parse(IndexRequest, call.body("max_command_mb") or b"{}")
+    asked = parse(messages.IndexRequest, call.body("max_command_mb") or b"{}")
     entries = []
     for model in call.registry.overview():
         entries += [
@@ -66,7 +62,7 @@ def index() -> Response:
 
 @blueprint.get("/models/<ref:ref>")
 @allow(Role.PREDICT)
-@documented("Describe a model's tensors", answers.ModelMetadata)
+@documented("Describe a model's tensors", messages.ModelMetadata)
 def metadata(ref: str) -> Response:
     served = current.get().registry.load(ref)
     return answer(
@@ -74,15 +70,15 @@ def metadata(ref: str) -> Response:
             "name": served.name,
             "versions": [str(served.version)],
             "platform": "svmserve",
-            "inputs": inference.input_tensors(served.model),
-            "outputs": list(inference.output_tensors(served.model)),
+            "inputs": writing.input_tensors(served.model),
+            "outputs": list(writing.output_tensors(served.model)),
         }
     )
 
 
 @blueprint.get("/models/<ref:ref>/config")
 @allow(Role.PREDICT)
-@documented("Describe a model's tensors in Triton's terms", answers.ModelConfig)
+@documented("Describe a model's tensors in Triton's terms", messages.ModelConfig)
 def config(ref: str) -> Response:
     served = current.get().registry.load(ref)
     return answer(
@@ -90,15 +86,15 @@ def config(ref: str) -> Response:
             "name": served.name,
             "platform": "svmserve",
             "max_batch_size": 0,  # Triton's way to say that `dims` includes the rows
-            "input": list(map(_as_config, inference.input_tensors(served.model))),
-            "output": list(map(_as_config, inference.output_tensors(served.model))),
+            "input": list(map(writing.as_config, writing.input_tensors(served.model))),
+            "output": list(map(writing.as_config, writing.output_tensors(served.model))),
         }
     )
 
 
 @blueprint.get("/models/<ref:ref>/ready")
 @allow(Role.PREDICT)
-@documented("Load a model, and say whether it is ready", answers.ModelReady)
+@documented("Load a model, and say whether it is ready", messages.ModelReady)
 def model_ready(ref: str) -> Response:
     return answer({"name": current.get().registry.load(ref).name, "ready": True})
 
@@ -108,8 +104,8 @@ def model_ready(ref: str) -> Response:
 @direct
 @documented(
     "Score tensors",
-    answers.Inference,
-    body=InferenceRequest,
+    messages.Inference,
+    body=messages.InferenceRequest,
     headers=[HEAD_LENGTH],
     takes=[BINARY],
     gives=[BINARY],
@@ -118,20 +114,17 @@ def infer(ref: str) -> Reply:
     call = current.get()
     body = call.body()
     if (encoding := call.environ.get("HTTP_CONTENT_ENCODING", "identity").lower()) != "identity":
-        body = inference.decompressed(body, encoding, call.settings)
+        body = reading.decompressed(body, encoding, call.settings)
     served = call.load(ref)
     head_length = call.environ.get("HTTP_INFERENCE_HEADER_CONTENT_LENGTH")
-    request, rows = inference.read_request(body, head_length, served.model, call.settings)
+    request, rows = reading.read_request(body, head_length, served.model, call.settings)
     shape = request.parameters.decision_function_shape if request.parameters else None
     results, labels = [], None
     for method, binary in request.wanted().items():
         scored = score(served.model, method, rows, call.settings, shape, call.threads)
         results.append((method, binary, scored))
-        rows, labels = scored.rows, scored.output if method == "predict" else labels
+        rows = scored.rows  # read once for all outputs
+        if method == "predict":
+            labels = scored.output
     call.observe(rows, labels)
-    return inference.write_answer(request, served, results)
-
-
-def _as_config(tensor: dict[str, Any]) -> dict[str, Any]:
-    datatype = tensor["datatype"].replace("BYTES", "STRING")
-    return {"name": tensor["name"], "data_type": f"TYPE_{datatype}", "dims": tensor["shape"]}
+    return writing.write_answer(request, served, results)

@@ -11,7 +11,7 @@ from rich.table import Table
 from service.cli.options import connect, home_option, settings_from, url_options
 from service.registry import Registry, check_name
 from service.registry.index import Canary, Target
-from service.schemas import parse
+from service.validation import parse
 
 
 @click.command()

@@ -7,8 +7,8 @@ import click
 from click.core import ParameterSource
 from pydantic import ValidationError
 
-from service.schemas import describe
 from service.settings import Settings
+from service.validation import describe
 
 if TYPE_CHECKING:
     from service.client import Client

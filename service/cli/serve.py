@@ -33,8 +33,7 @@ def serve(create_key: bool, demo: bool, **options: Any) -> None:
       SVMSERVE_ADMIN_KEYS=... svmserve serve --host 0.0.0.0 --home /srv/svm
     """
     with _starting():
-        from service import first_start
-        from service.protocols import sagemaker
+        from service.server import first_start, sagemaker
         from service.server.master import Server
 
     settings = sagemaker.hosted(settings_from(**options))

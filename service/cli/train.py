@@ -14,10 +14,10 @@ from service.cli.report import print_outcome
 from service.datasets import Dataset
 from service.progress_bar import progress_bar
 from service.registry import Promotion, Registry
-from service.schemas import parse
 from service.settings import Settings
 from service.training import JobSpec, Submission
 from service.training.spec import EstimatorName, KernelName, Metric
+from service.validation import parse
 from svmcore.errors import InputError
 from svmcore.features.transform import Scale
 from svmcore.progress import reporting

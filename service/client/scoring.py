@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import orjson
 
-from service.answers import InputColumn
+from service.answers import FIELDS, InputColumn
 from service.client.transport import Transport
 from service.errors import ServiceError
 from service.protocols import tensors
@@ -16,7 +16,6 @@ from svmcore.errors import InputError
 
 _CHUNK_VALUES = 2**19
 _CHUNK_ROWS = 20_000
-_FIELDS = {"predict": "predictions", "decision_function": "decision_values", "predict_proba": "probabilities"}
 _MISSING = {"None", "nan", "<NA>", "NaT"}
 
 
@@ -82,7 +81,7 @@ def as_json(transport: Transport, method: str, rows: Any) -> Ask:
         answer = transport.json(
             "POST", f"/v1/models/{ref}:{method}", {"instances": json_rows(rows[part])}, harmless=True
         )
-        output = answer[_FIELDS[method]]
+        output = answer[FIELDS[method]]
         are_plain = set(map(type, output)) in ({int}, {float}, {bool}, {list})
         return Chunk(
             np.array(output, None if are_plain else object), answer["version"], answer.get("warnings", [])

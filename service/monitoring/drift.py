@@ -13,7 +13,7 @@ import numpy as np
 from prometheus_client.core import GaugeMetricFamily, Metric
 
 from service.registry import Served
-from service.shared import Counters, Seats
+from service.shared_memory import Counters, Seats
 from svmcore.features.records import Matrix
 
 TIME_SHARE = 0.004

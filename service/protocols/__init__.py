@@ -1,1 +1,1 @@
-"""Other servers' wire formats. Each turns a body into rows for `score`, and its output into a body."""
+"""Wire formats. Each turns a body into rows for `score`, and its output into a body."""

@@ -12,9 +12,9 @@ from pydantic import Field, model_validator
 
 from service.jsonrows import envelope, number_matrix, parse_lazily
 from service.protocols.frames import from_columns, from_rows, with_missing
-from service.schemas import Schema, parse
 from service.scoring import Method, check_size
 from service.settings import Settings
+from service.validation import StrictObject, parse
 from svmcore.errors import InputError
 from svmcore.features.records import is_sparse_row
 from svmcore.model import Model, Shape
@@ -22,7 +22,7 @@ from svmcore.model import Model, Shape
 _FORMS = ("dataframe_split", "dataframe_records", "instances", "inputs")
 
 
-class SplitFrame(Schema):
+class SplitFrame(StrictObject):
     """pandas' `to_dict(orient="split")`."""
 
     columns: list[str | int] | None = None
@@ -30,12 +30,15 @@ class SplitFrame(Schema):
     data: list[Any]
 
 
-class InvocationParams(Schema):
+class InvocationParams(StrictObject):
     method: Method = "predict"
     decision_function_shape: Shape | None = None
 
 
-class Invocation(Schema):
+USUAL_PARAMS = InvocationParams()
+
+
+class Invocation(StrictObject):
     """Exactly one of the four forms of rows."""
 
     dataframe_split: SplitFrame | None = None
@@ -51,7 +54,7 @@ class Invocation(Schema):
         return self
 
 
-def read_invocation(body: bytes, model: Model, settings: Settings) -> tuple[Any, InvocationParams | None]:
+def read_invocation(body: bytes, model: Model, settings: Settings) -> tuple[Any, InvocationParams]:
     """The rows for `score`, and what is asked of them."""
     if body[:64].lstrip().startswith(b"["):  # SageMaker's JSON serializer sends the bare rows
         body = b'{"inputs":%b}' % body
@@ -64,17 +67,20 @@ def read_invocation(body: bytes, model: Model, settings: Settings) -> tuple[Any,
         fields, listed = envelope(document, Invocation, *_FORMS[1:])
     request = parse(Invocation, fields)
     if listed is None:
-        return _from_mapping(fields.get("inputs") or fields.get("instances") or {}, model), request.params
-    if len(listed) and not isinstance(listed[0], simdjson.Array | simdjson.Object):
+        rows = _from_mapping(fields.get("inputs") or fields.get("instances") or {}, model)
+    elif len(listed) and not isinstance(listed[0], simdjson.Array | simdjson.Object):
         cells = listed.as_list()  # one row, or the one column
-        return [[cell] for cell in cells] if model.n_inputs == 1 else [cells], request.params
-    check_size(model, len(listed), settings, dense=False)
-    rows: Any = None
-    if not (model.schema and model.schema.coded):
-        rows = number_matrix(listed, body, other_lists=orjson.dumps(fields).count(b"[") - 1)
-    rows = listed.as_list() if rows is None else rows
-    names = request.dataframe_split and request.dataframe_split.columns
-    return from_rows(names, rows, model) if names else rows, request.params
+        rows = [[cell] for cell in cells] if model.n_inputs == 1 else [cells]
+    else:
+        check_size(model, len(listed), settings, dense=False)
+        rows = None
+        if not (model.schema and model.schema.coded):
+            rows = number_matrix(listed, body, other_lists=orjson.dumps(fields).count(b"[") - 1)
+        if rows is None:
+            rows = listed.as_list()
+        if names := request.dataframe_split and request.dataframe_split.columns:
+            rows = from_rows(names, rows, model)
+    return rows, request.params or USUAL_PARAMS
 
 
 def read_npy(body: bytes) -> np.ndarray:
@@ -88,9 +94,7 @@ def read_npy(body: bytes) -> np.ndarray:
             raise ValueError("it must be a table of numbers or of text; objects are never unpickled")
         if not math.prod(shape) * dtype.itemsize == len(body) - file.tell() > 0:
             raise ValueError("it is empty, or not as long as its header says")
-        array = np.frombuffer(body, dtype, offset=file.tell()).reshape(
-            shape, order="F" if fortran_order else "C"
-        )
+        array = np.ndarray(shape, dtype, body, file.tell(), order="F" if fortran_order else "C")
     except Exception as error:  # the header is a Python literal, which can be malformed in many ways
         raise InputError(f"the body is not a usable .npy file: {error}") from None
     return np.atleast_2d(array)

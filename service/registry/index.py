@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from service.clock import timestamp
 from service.errors import ServiceError
-from service.schemas import Schema
+from service.validation import StrictObject
 
 DEFAULT_ALIAS = "production"
 HISTORY_LENGTH = 100
@@ -27,7 +27,7 @@ class Version(BaseModel):
     """The entry stays, so that the number is never reused and its job never publishes again."""
 
 
-class Canary(Schema):
+class Canary(StrictObject):
     version: int
     weight: Annotated[float, Field(gt=0, lt=1)]
     """Its share of the requests."""

@@ -1,1 +1,1 @@
-"""Running the application under gunicorn."""
+"""What `svmserve serve` does: prepare the home, and run the application under gunicorn."""

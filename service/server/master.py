@@ -20,7 +20,7 @@ from service.errors import ServiceError
 from service.monitoring import logs
 from service.server.worker import ConnectionWorker
 from service.settings import Settings
-from service.shared import Gauge
+from service.shared_memory import Gauge
 from service.warmup import warm_up
 
 _TRAINER_RESTART_SECONDS = 1

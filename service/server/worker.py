@@ -21,7 +21,7 @@ from gunicorn.workers.base import Worker
 from service.monitoring import logs
 from service.server.connection import Connection
 from service.server.exchange import Environ, answer_head, connection_environ, request_environ
-from service.shared import Gauge
+from service.shared_memory import Gauge
 
 _TICK = 0.2
 _SKIPPABLE_BODY = 32 * 1024

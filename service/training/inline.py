@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import simdjson
 
-from service.jsonrows import envelope, number_matrix, parse_lazily, plain
+from service.jsonrows import envelope, number_matrix, parse_lazily
 from service.limits import Limits
-from service.schemas import parse
 from service.settings import Settings
 from service.tables.blocks import Matrices, MatrixBlock, Table, rows_from
 from service.tables.description import Description
 from service.tables.reading import LabelProfile, describe
 from service.training.spec import InlineData, JobRequest, JobSpec
+from service.validation import parse
 from svmcore.errors import InputError
 from svmcore.features.records import Matrix, is_sparse_row, read_lists, read_sparse
 from svmcore.features.schema import Schema
@@ -57,10 +57,7 @@ class Inline:
 def read_request(body: bytes, settings: Settings) -> tuple[JobSpec, Inline | None]:
     document = parse_lazily(body)
     fields, _ = envelope(document, JobRequest, skip="data")
-    given: Any = document.get("data")
-    fields["data"], rows = (
-        envelope(given, InlineData, "X") if isinstance(given, simdjson.Object) else (plain(given), None)
-    )
+    fields["data"], rows = envelope(document.get("data"), InlineData, "X")
     Limits(settings).check_rows(len(rows or ()))
     request = parse(JobRequest, fields)
     if rows is None or request.data is None:

@@ -4,11 +4,11 @@ from typing import Any, get_args
 
 from service.limits import Limits, over_limit
 from service.registry import Registry
-from service.schemas import parse
 from service.settings import MB, Settings
 from service.tables.description import LABEL, MOST_DISTINCT, ColumnInfo, Description
 from service.training.inputs import choose_inputs, target_of
 from service.training.spec import TASKS, TWO_CLASS_METRICS, EstimatorName, JobSpec, NumberMetric, Params, Tune
+from service.validation import parse
 from svmcore.errors import InputError
 from svmcore.features.encoding import MAX_ONE_HOT
 from svmcore.features.schema import Column

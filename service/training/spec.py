@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, ValidationError, WrapValidator, field_serializer
 
 from service.registry import AliasName, ModelName
-from service.schemas import Schema
+from service.validation import StrictObject
 from svmcore.features.transform import Scale
 
 EstimatorName = Literal["SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM"]
@@ -61,7 +61,7 @@ Gamma = Annotated[NotNegative | Literal["scale", "auto"], _must_be('a number fro
 Off = Annotated[Literal[False], _must_be("false: a job has no terminal, and no earlier fit to start from")]
 
 
-class Params(Schema):
+class Params(StrictObject):
     """scikit-learn's parameters. One that is left out, or null, has its default."""
 
     C: Cost | None = None
@@ -96,7 +96,7 @@ class Params(Schema):
         return set(cls.model_fields).difference(*_OWN_PARAMS.values()) | _OWN_PARAMS[estimator]
 
 
-class Tune(Schema):
+class Tune(StrictObject):
     """With neither axis given, both are picked from the data. With one, the other stays as in `params`."""
 
     C: Annotated[list[Cost], Field(min_length=1)] | None = None
@@ -105,7 +105,7 @@ class Tune(Schema):
     metric: Metric | None = None
 
 
-class Gate(Schema):
+class Gate(StrictObject):
     """What a version must score to get its alias."""
 
     min_score: float | None = None
@@ -115,7 +115,7 @@ class Gate(Schema):
     metric: Metric | None = None
 
 
-class Compact(Schema):
+class Compact(StrictObject):
     """Copy a version with far fewer support vectors. The job's rows need no target."""
 
     version: int | str | None = Field(
@@ -131,7 +131,7 @@ def _switch(value: Any) -> Any:
     return {} if value is True else None if value is False else value
 
 
-class JobSpec(Schema):
+class JobSpec(StrictObject):
     """A job, but for its inline rows. Once accepted, it also states what was left to a default or a guess."""
 
     model: ModelName
@@ -175,7 +175,7 @@ class JobSpec(Schema):
         return asked or ("r2" if self.task == "regression" else "accuracy")
 
 
-class InlineData(Schema):
+class InlineData(StrictObject):
     X: list[Any] = Field(description='Rows: lists of numbers, {"indices", "values"}, or records.')
     y: list[Any] | None = None
     sample_weight: list[Any] | None = None

@@ -8,7 +8,7 @@ from scipy import sparse
 from service.monitoring.drift import Drift
 from service.monitoring.metrics import OTHER, Labels, RequestMetrics
 from service.registry import Served
-from service.shared import Seats
+from service.shared_memory import Seats
 from svmcore.features.transform import Features
 from svmcore.model import Model
 from tests.harness import eventually, is_alive, quick_job, small_model

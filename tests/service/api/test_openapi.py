@@ -6,7 +6,7 @@ import sys
 
 import jsonschema
 
-from service.api.operations import documented
+from service.api.marks import documented
 from tests.browser import chromium
 from tests.service.protocols.models import FRAME, models
 

@@ -7,7 +7,7 @@ import pytest
 
 import svmcore
 from service.errors import ServiceError
-from service.protocols.sagemaker import hosted
+from service.server.sagemaker import hosted
 from service.settings import Settings
 from tests.harness import free_port
 from tests.service.protocols.models import FRAME, X, models, publish, sources

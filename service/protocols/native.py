@@ -1,7 +1,7 @@
-"""The body of a scoring request -> rows."""
+"""Our own format, which is also KServe V1's: {"instances": [...]} or CSV in, and JSON out."""
 
 import io
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import simdjson
@@ -11,24 +11,26 @@ from service.errors import ServiceError
 from service.jsonrecords import read_uniform
 from service.jsonrows import envelope, number_matrix, parse_lazily, parse_whole
 from service.limits import Limits
-from service.schemas import Schema, parse
-from service.scoring import check_size
+from service.registry import Served
+from service.scoring import Method, Scored, check_size
 from service.settings import Settings
 from service.tables.reading import Inputs, batches
+from service.validation import StrictObject, parse
 from svmcore.errors import InputError
 from svmcore.features.records import Rows
 from svmcore.model import Model, Shape
 
 _MANY_RECORDS = 2**13
+"""Bytes from which the quick way through records pays for its set-up."""
 _COUNT_FIRST = 2**22
 """In a larger body the rows are counted before they become objects, at the price of a second parse."""
 
 
-class ScoringRequest(Schema):
+class ScoringRequest(StrictObject):
     instances: list[Any] = Field(
         description='Rows: lists of values, records by column name, or {"indices": [...], "values": [...]}.'
     )
-    decision_function_shape: Literal["ovr", "ovo"] | None = None
+    decision_function_shape: Shape | None = None
 
 
 def read_json(body: bytes, model: Model, settings: Settings) -> tuple[Any, Shape | None]:
@@ -37,19 +39,16 @@ def read_json(body: bytes, model: Model, settings: Settings) -> tuple[Any, Shape
         rows = read_uniform(body, model.schema, lambda count: check_size(model, count, settings))
         if rows is not None:
             return rows, None
-    numbers = not (model.schema and model.schema.coded) and body.find(b"{", body.find(b"{") + 1) < 0
-    if numbers or len(body) > _COUNT_FIRST:
+    may_be_matrix = not (model.schema and model.schema.coded) and not _has_inner_object(body)
+    if may_be_matrix or len(body) > _COUNT_FIRST:
         lazy = parse_lazily(body)
         instances = lazy.get("instances")
         if isinstance(instances, simdjson.Array):
-            check_size(model, len(instances), settings, dense=numbers)
-            matrix = number_matrix(instances, body) if numbers else None
+            check_size(model, len(instances), settings, dense=may_be_matrix)
+            matrix = number_matrix(instances, body) if may_be_matrix else None
             if matrix is not None and matrix.shape[1] == model.n_inputs:
-                if len(lazy) == 1:
-                    return Rows(matrix), None
-                rest, _ = envelope(lazy, ScoringRequest, "instances")
-                return Rows(matrix), parse(ScoringRequest, rest).decision_function_shape
-        del lazy, instances
+                return Rows(matrix), _shape(lazy)
+        del lazy, instances  # their memory, before the second parse takes its own
     document = parse_whole(body)
     if len(document) == 1 and type(document.get("instances")) is list:
         return document["instances"], None
@@ -72,3 +71,31 @@ def read_csv(body: bytes, model: Model, settings: Settings) -> Rows:
     if not parts:
         raise InputError("the CSV has no rows of data")
     return Rows(np.concatenate(parts), unseen)
+
+
+def write_scores(served: Served, method: Method, field: str, scored: Scored) -> dict[str, Any]:
+    """The answer's JSON, with the output under `field`. Numbers stay an array, which orjson writes."""
+    output = scored.output
+    content: dict[str, Any] = {}
+    content[field] = np.ascontiguousarray(output) if output.dtype.kind in "fi" else output.tolist()
+    if method != "predict":
+        content["classes"] = served.model.classes
+    return signed(content, served, scored)
+
+
+def signed(content: dict[str, Any], served: Served, scored: Scored) -> dict[str, Any]:
+    """`content` with the version that gave it, and any warnings about the rows."""
+    content["model"], content["version"] = served.name, served.version
+    if scored.rows.unseen:
+        content["warnings"] = scored.warnings()
+    return content
+
+
+def _has_inner_object(body: bytes) -> bool:
+    return body.find(b"{", body.find(b"{") + 1) >= 0
+
+
+def _shape(request: simdjson.Object) -> Shape | None:
+    if len(request) == 1:
+        return None
+    return parse(ScoringRequest, envelope(request, ScoringRequest, "instances")[0]).decision_function_shape

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from service.errors import ServiceError
 
 
-class Schema(BaseModel):
+class StrictObject(BaseModel):
     """An object with no unknown field, and no value converted from another type."""
 
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
@@ -23,7 +23,7 @@ class Schema(BaseModel):
         return given
 
 
-class Query(Schema):
+class Query(StrictObject):
     """A URL's parameters, which all arrive as text."""
 
     model_config = ConfigDict(strict=False)

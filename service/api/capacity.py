@@ -4,7 +4,7 @@ import queue
 import threading
 
 from service.errors import ServiceError
-from service.shared import Gauge, Seats
+from service.shared_memory import Gauge, Seats
 
 
 def _busy(limit: str) -> ServiceError:
