@@ -25,7 +25,6 @@ from service.settings import Settings
 from service.tables.blocks import Matrices, Table
 from service.tables.description import Description
 from service.tables.reading import describe
-from svmcore.features.schema import Schema
 from svmcore.features.text import quote
 
 _DATA, _RECORD = "data", "dataset.json"
@@ -58,9 +57,13 @@ class Dataset:
             description = describe(data)
         with path.open("rb") as file:
             sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-        size, now = path.stat().st_size, datetime.now(UTC)
         info = DatasetInfo(
-            **dict(description), id=sha256[:24], sha256=sha256, bytes=size, name=name, created=now
+            **dict(description),
+            id=sha256[:24],
+            sha256=sha256,
+            bytes=path.stat().st_size,
+            name=name,
+            created=datetime.now(UTC),
         )
         return cls(path, info)
 
@@ -72,10 +75,8 @@ class Dataset:
             message = f"The record of the data set {folder.name!r} is damaged, or of a newer format."
             raise ServiceError(409, "damaged_dataset", message) from None
 
-    def open(
-        self, expected: Schema | None = None, test: bool = False
-    ) -> AbstractContextManager[Table | Matrices]:
-        return _opened(self.path, Limits(), expected, test)
+    def open(self, test: bool = False) -> AbstractContextManager[Table | Matrices]:
+        return _opened(self.path, Limits(), test)
 
     def keep_in(self, folder: Path) -> None:
         """Give the new `folder` this data set, so that it outlives its deletion."""
@@ -134,12 +135,10 @@ class Datasets:
 
 
 @contextmanager
-def _opened(
-    path: Path, limits: Limits, expected: Schema | None = None, test: bool = False
-) -> Iterator[Table | Matrices]:
+def _opened(path: Path, limits: Limits, test: bool = False) -> Iterator[Table | Matrices]:
     from service.tables.files import open_data  # loads PyArrow
 
-    with path.open("rb") as file, open_data(file, limits, expected, test) as data:
+    with path.open("rb") as file, open_data(file, limits, test=test) as data:
         yield data
 
 

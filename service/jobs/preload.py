@@ -7,6 +7,7 @@ import threading
 import service.jobs.trainer
 import service.tables.files
 import service.training.pipeline
+import service.training.table_schema
 import service.training.target_columns  # noqa: F401
 from service.monitoring import logs
 from svmcore.warmup import warm_up

@@ -82,6 +82,10 @@ class Index(BaseModel):
     def live(self) -> dict[int, Version]:
         return {number: version for number, version in self.versions.items() if not version.deleted}
 
+    @property
+    def next_number(self) -> int:
+        return max(self.versions, default=0) + 1
+
     def target(self, selector: int | str | None) -> Target:
         """What a version's number, an alias or (None) the model's bare name stands for."""
         if isinstance(selector, int):
@@ -130,7 +134,7 @@ class Index(BaseModel):
         return next((number for number, version in self.versions.items() if version.job == job), None)
 
     def add(self, version: Version) -> int:
-        number = max(self.versions, default=0) + 1
+        number = self.next_number
         self.versions[number] = version
         return number
 
@@ -173,7 +177,11 @@ class Index(BaseModel):
             place = "does not exist" if actual is None else f"is at version {actual}"
             raise ServiceError(409, "alias_moved", f"{name!r} {place}; you expected version {expected}.")
 
-    def delete(self, number: int) -> None:
+    def delete_alias(self, name: str) -> None:
+        self.alias(name)
+        del self.aliases[name]
+
+    def delete_version(self, number: int) -> None:
         version = self.version(number)
         for name, alias in self.aliases.items():
             for target, use in ((alias.target, "points at"), (alias.fallback, "would roll back to")):

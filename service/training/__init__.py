@@ -2,7 +2,10 @@
 
     body --accept--> Submission --pipeline.train_on--> Model
 
-Serving processes accept jobs, so only `pipeline` and the modules under it import scikit-learn.
+Accepting: `spec` and `inline` read the body; `like` and `plan` fill in what it leaves out; `checks` refuses.
+Training: `loading` gives Examples; `recipe` fits them; `tuning`, `evaluation` and `gate` judge the fit.
+
+Serving processes accept jobs, so only the steps from `recipe` on import scikit-learn.
 """
 
 from pathlib import Path

@@ -13,7 +13,8 @@ from service.tables.reading import Inputs
 from service.training.examples import Notes
 from service.training.inputs import target_of
 from service.training.labels import label_codes
-from service.training.loading import Source, read_examples
+from service.training.reading import read_examples
+from service.training.sources import Source
 from service.training.spec import TASKS, JobSpec
 from svmcore.compaction.goal import check_goal
 from svmcore.errors import InputError
@@ -83,15 +84,13 @@ def _read(spec: JobSpec, source: Source, model: Model, notes: Notes, test: bool)
     if spec.target is None and inputs.target and _has_column(info, inputs, inputs.target):
         spec = spec.model_copy(update={"target": inputs.target})
     labelled = spec.target is not None if info.features is None else target_of(spec, info) is not None
+    examples = read_examples(spec, source, inputs, notes, test=test, labelled=labelled)
+    rows = Rows(examples.values)
     if not labelled or spec.task == "outlier":
-        unlabelled = spec.model_copy(update={"estimator": "OneClassSVM"})  # the one task that reads no target
-        return Rows(read_examples(unlabelled, source, inputs, notes, test).values), None
-    examples = read_examples(spec, source, inputs, notes, test)
+        return rows, None
     if model.classes is None:
-        return Rows(examples.values), examples.y
-    return Rows(examples.values), np.array([*model.classes, None], object)[
-        label_codes(examples.y, model.classes)
-    ]
+        return rows, examples.y
+    return rows, np.array([*model.classes, None], object)[label_codes(examples.y, model.classes)]
 
 
 def _has_column(info: Description, inputs: Inputs, name: str) -> bool:

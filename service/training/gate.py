@@ -6,9 +6,10 @@ from service.registry import Registry
 from service.settings import Settings
 from service.tables.reading import Inputs
 from service.training.examples import Notes
-from service.training.loading import Source, read_test_set
+from service.training.loading import read_test_set
 from service.training.overlap import rows_seen
 from service.training.scores import Answers, scores
+from service.training.sources import Source
 from service.training.spec import JobSpec
 from svmcore.errors import InputError
 from svmcore.model import Model

@@ -20,7 +20,6 @@ from service.training.spec import InlineData, JobRequest, JobSpec
 from service.validation import parse
 from svmcore.errors import InputError
 from svmcore.features.records import Matrix, is_sparse_row, read_lists, read_sparse
-from svmcore.features.schema import Schema
 from svmcore.features.text import quote
 
 BODY = "request.json"
@@ -46,7 +45,7 @@ class Inline:
             self.info.columns = [described if c.name == "y" else c for c in self.info.columns]
 
     @contextmanager
-    def open(self, expected: Schema | None = None, test: bool = False) -> Iterator[Table | Matrices]:
+    def open(self, test: bool = False) -> Iterator[Table | Matrices]:
         yield replace(self._data, blocks=iter(self._blocks))
 
     def keep_in(self, folder: Path) -> None:

@@ -66,5 +66,11 @@ def spellings(spec: JobSpec, data: Description) -> dict[int, str]:
     return {j: spelling for j, spelling in enumerate(found) if spelling}
 
 
+def type_name(column: Column) -> str:
+    """What a job's "types" would say to read this column the same way again."""
+    ways = (f":{way}" for way, start in _SPELLINGS.items() if (column.spelling or "").startswith(start))
+    return column.type + next(ways, "")
+
+
 def _declared_spelling(spec: JobSpec, name: str) -> str | None:
     return _SPELLINGS.get(spec.types.get(name, "").partition(":")[2])

@@ -34,10 +34,8 @@ class Answers(NamedTuple):
         confidence = np.zeros((n, len(examples.labels or ())))
         if machine.classes is not None:
             values = machine.decision_function(rows, "ovr")
-            codes, order = (
-                label_codes(model.classes or (), examples.labels or ()),
-                np.argsort(machine.classes),
-            )
+            codes = label_codes(model.classes or (), examples.labels or ())
+            order = np.argsort(machine.classes)
             predicted = codes[order[np.searchsorted(machine.classes[order], predicted)]]
             confidence[:] = -np.abs(values).max() - 1  # for a class that this model never saw
             confidence[:, codes] = np.column_stack([-values, values]) if values.ndim == 1 else values

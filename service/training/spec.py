@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, ValidationError, WrapValidator, fie
 from service.registry import AliasName, ModelName
 from service.validation import StrictObject
 from svmcore.features.transform import Scale
+from svmcore.model import Shape
 
 EstimatorName = Literal["SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM"]
 KernelName = Literal["rbf", "linear", "poly", "sigmoid", "precomputed"]
@@ -77,7 +78,7 @@ class Params(StrictObject):
     ] = None
     probability: bool | None = None
     break_ties: bool | None = None
-    decision_function_shape: Literal["ovr", "ovo"] | None = None
+    decision_function_shape: Shape | None = None
     random_state: Seed | None = None
     tol: Positive | None = None
     max_iter: Annotated[int, Field(ge=-1, lt=2**63)] | None = None

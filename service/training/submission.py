@@ -7,10 +7,13 @@ from typing import Self
 from service.datasets import Dataset, Datasets
 from service.settings import Settings
 from service.training import compaction
+from service.training.checks import check_job
 from service.training.examples import Notes
 from service.training.inline import BODY, Inline, read_request
-from service.training.loading import Source, read_test_set, read_training_set
+from service.training.like import inherit
+from service.training.loading import read_test_set, read_training_set
 from service.training.plan import resolve
+from service.training.sources import Source
 from service.training.spec import JobSpec
 from svmcore.errors import InputError
 
@@ -29,8 +32,9 @@ class Submission:
     def of(cls, spec: JobSpec, source: Source, test_dataset: Dataset | None, settings: Settings) -> Self:
         if spec.compact:
             return cls(compaction.resolve(spec, settings), source, test_dataset)
-        has_test_set = bool(test_dataset or source.info.test_rows)
-        return cls(resolve(spec, source.info, has_test_set, settings), source, test_dataset)
+        spec = resolve(inherit(spec, source.info, settings), source.info)
+        check_job(spec, source.info, test_dataset is not None, settings)
+        return cls(spec, source, test_dataset)
 
     @classmethod
     def stored(cls, spec: JobSpec, folder: Path, settings: Settings) -> Self:
@@ -42,9 +46,8 @@ class Submission:
     @property
     def test_source(self) -> Source | None:
         """An .npz file may bring test rows of its own."""
-        return self.test_dataset or (
-            self.source if self.spec.evaluate and self.source.info.test_rows else None
-        )
+        brings_its_own = self.spec.evaluate and self.source.info.test_rows
+        return self.test_dataset or (self.source if brings_its_own else None)
 
     def store(self, folder: Path) -> None:
         self.source.keep_in(folder / _TRAINING)

@@ -76,7 +76,7 @@ def test_a_publication_that_fails_at_its_last_step_leaves_nothing(registry, home
         raise OSError(errno.ENOSPC, "full")
 
     with monkeypatch.context() as patch:
-        patch.setattr("service.registry.store.replacing", full)
+        patch.setattr("service.registry.folders.replacing", full)
         with pytest.raises(OSError, match="full"):
             registry.publish("m", model)
     assert files(home) == ["m/1/model.safetensors"]

@@ -48,6 +48,27 @@ def test_like_repeats_a_versions_choices_on_another_file(workshop):
 
 
 @pytest.mark.parametrize(
+    ("earlier", "params", "searched"),
+    [
+        ({"C": [1, 4], "gamma": [0.1, 1]}, {}, {"C": [1, 4], "gamma": [0.1, 1]}),
+        ({"C": [1, 4], "gamma": [0.1, 1]}, {"C": 2}, {"C": None, "gamma": [0.1, 1]}),
+        ({"C": [1, 4], "gamma": [0.1, 1]}, {"kernel": "linear"}, {"C": [1, 4], "gamma": None}),
+        ({"C": [1, 4], "gamma": [0.1, 1]}, {"C": 2, "gamma": 0.5}, None),
+        ({"C": [1, 4]}, {"C": 2}, None),
+    ],
+)
+def test_like_searches_only_what_the_job_leaves_free(workshop, earlier, params, searched):
+    workshop.train(TABLE, **JOB, tune=earlier)
+    tune = workshop.accept(TABLE, like="m", params=params).spec.tune
+    assert (tune and tune.model_dump(include={"C", "gamma"})) == searched
+
+
+def test_a_bad_weight_is_named_by_its_row_in_the_file(workshop):
+    with pytest.raises(InputError, match="sample_weight of row 3 is -1"):
+        workshop.accept(b"x,w,y\n1,1,\n5,1,a\n3,1,b\n9,-1,a\n", target="y", weight="w")
+
+
+@pytest.mark.parametrize(
     ("cells", "labels"),
     [
         (["-1", "+1"], [-1, 1]),
