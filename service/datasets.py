@@ -49,7 +49,7 @@ class Dataset:
     @classmethod
     def of_file(cls, path: Path, settings: Settings, name: str | None = None) -> Self:
         """Read the file through, and refuse it if it is no data set or is past a limit."""
-        from service.tables.files import check_expansion  # loads PyArrow
+        from service.tables.unpacking import check_expansion  # loads PyArrow
 
         with path.open("rb") as file:
             check_expansion(file, Limits(settings))

@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from service.cli.options import DATA_FILE, home_option, settings_from, url_options
+from service.cli.options import DATA_FILE, home_option, json_option, url_options
 from service.cli.report import printable
-from service.cli.train import train_at, train_here
+from service.cli.running import run_job
 from service.registry import Ref
 
 
@@ -23,7 +23,7 @@ from service.registry import Ref
 )
 @click.option("--target", metavar="COLUMN", help="The column of true answers.  [default: the model's]")
 @click.option("--seed", type=int, default=0, show_default=True, help="Of the random choices.")
-@click.option("--json", "as_json", is_flag=True, envvar="SVMSERVE_JSON", help="Print JSON, for scripts.")
+@json_option
 @home_option
 @url_options
 def compact(
@@ -49,9 +49,7 @@ def compact(
     """
     name, version = Ref.parse(ref)
     job = {"model": name, "compact": goal | {"version": version}, "target": target, "seed": seed}
-    outcome = (
-        train_at(url, key, job, file, test) if url else train_here(job, file, test, settings_from(home=home))
-    )
+    outcome = run_job(job, file, test, home, url, key)
     click.echo(json.dumps(outcome, indent=2) if as_json else "\n".join(_lines(outcome)))
 
 

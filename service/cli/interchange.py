@@ -120,9 +120,8 @@ def _read(
             file, ranges, n_features=features, most_probable=most_probable, precision=precision
         )
         if not features:
-            click.echo(
-                f"The file mentions {model.n_inputs} features. If rows have more, give --features.", err=True
-            )
+            note = f"The file mentions {model.n_inputs} features. If rows have more, give --features."
+            click.echo(note, err=True)
         return model
     if ranges or features or most_probable:
         raise click.UsageError("--range, --features and --most-probable go with a LIBSVM model file.")

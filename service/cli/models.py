@@ -8,7 +8,7 @@ import click
 from rich.console import Console
 from rich.table import Table
 
-from service.cli.options import connect, home_option, settings_from, url_options
+from service.cli.options import connect, home_option, json_option, settings_from, url_options
 from service.registry import Registry, check_name
 from service.registry.index import Canary, Target
 from service.validation import parse
@@ -17,7 +17,7 @@ from service.validation import parse
 @click.command()
 @home_option
 @url_options
-@click.option("--json", "as_json", is_flag=True, envvar="SVMSERVE_JSON", help="Print JSON, for scripts.")
+@json_option
 def models(home: Path | None, url: str | None, key: str | None, as_json: bool) -> None:
     """List the models with their versions and aliases."""
     overview: list[Any]

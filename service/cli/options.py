@@ -23,6 +23,9 @@ home_option = click.option(
     type=click.Path(file_okay=False, path_type=Path),
     help="The folder of models, data sets and jobs.  [default: the current folder]",
 )
+json_option = click.option(
+    "--json", "as_json", is_flag=True, envvar="SVMSERVE_JSON", help="Print JSON, for scripts."
+)
 
 
 def url_options(command: Any) -> Any:

@@ -11,15 +11,18 @@ import orjson
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
 
+Columns = list[tuple[str, list[Any]]]
+"""Names and values. A list, as a kept column may have the name of an answer."""
+
 
 class Output:
     """Takes one batch of rows after another, and writes the CSV header with the first."""
 
     def __init__(self, as_json: bool) -> None:
         self._as_json = as_json
-        self._begun = False
+        self.begun = False
 
-    def write(self, columns: list[tuple[str, list[Any]]]) -> None:
+    def write(self, columns: Columns) -> None:
         names, values = zip(*columns, strict=True)
         if self._as_json:
             rows = (dict(zip(names, row, strict=True)) for row in zip(*values, strict=True))
@@ -27,10 +30,11 @@ class Output:
         else:
             lines = io.StringIO()
             writer = csv.writer(lines, lineterminator="\n")
-            writer.writerows([] if self._begun else [map(_cell, names)])
+            if not self.begun:
+                writer.writerow(map(_cell, names))
             writer.writerows(zip(*map(_cells, values), strict=True))
             text = lines.getvalue().encode()
-        self._begun = True
+        self.begun = True
         sys.stdout.buffer.write(text)
         sys.stdout.buffer.flush()
 

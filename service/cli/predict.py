@@ -5,14 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import combinations
 from pathlib import Path
-from typing import Any
 
 import click
 import numpy as np
 
 from service.cli.options import DATA_FILE, connect, home_option, settings_from, url_options
-from service.cli.output import Output
-from service.cli.scorers import Local, Remote
+from service.cli.output import Columns, Output
+from service.cli.scorers import Local, Remote, Scorer
 from service.limits import Limits
 from service.progress_bar import progress_bar
 from service.registry import Registry
@@ -57,7 +56,7 @@ def predict(
       svmserve predict penguins new.csv > predictions.csv
       zcat leads.csv.gz | svmserve predict churn - --keep id --probabilities
     """
-    model: Local | Remote
+    model: Scorer
     if url:
         model = Remote(click.get_current_context().with_resource(connect(url, key)), ref)
     else:
@@ -68,7 +67,9 @@ def predict(
         "decision_function": decision_values,
     }
     methods = [method for method in wanted if wanted[method]]
-    output, doubts = Output(as_json), Counter[str]()
+    output = Output(as_json)
+    unseen: Counter[str] = Counter()
+    dropped = 0
     size = 0 if str(path) == "-" else path.stat().st_size
     with (
         click.open_file(path, "rb") as file,
@@ -77,31 +78,37 @@ def predict(
     ):
         kept = _positions(data, keep)
         for batch in batches(data, model.inputs):
-            copied = _copy(batch, kept)
-            for part in _parts(model, batch.rows, methods):
-                values = batch.rows.values[part]
-                columns = [(name, cells[part]) for name, cells in copied]
-                for method in methods:
-                    columns += answer_columns(method, model.score(method, values), model.classes, model.shape)
+            for columns in _answers(model, batch, methods, kept):
                 output.write(columns)
-            doubts.update({f"rows have a category in {u.column!r}": len(u.rows) for u in batch.rows.unseen})
-            doubts["values are of features"] += batch.dropped
+            unseen.update({found.column: len(found.rows) for found in batch.rows.unseen})
+            dropped += batch.dropped
             if size:
                 advance(file.tell() / size)
-    if not doubts:
+    if not output.begun:
         raise InputError("the file has no rows of data")
-    for what, count in (+doubts).items():
-        click.echo(f"Warning: {count} {what} that training never saw.", err=True)
+    for name, count in unseen.items():
+        click.echo(f"Warning: {count} rows have a category in {name!r} that training never saw.", err=True)
+    if dropped:
+        click.echo(f"Warning: {dropped} values are of features that training never saw.", err=True)
 
 
-def answer_columns(
-    method: Method, output: np.ndarray, classes: list[Any] | None, shape: str
-) -> list[tuple[str, list[Any]]]:
+def _answers(model: Scorer, batch: Batch, methods: list[Method], kept: dict[str, int]) -> Iterator[Columns]:
+    """The output's columns, for one part of the batch after another."""
+    block = batch.block
+    copied = {name: block.columns[j].to_pylist() for name, j in kept.items() if isinstance(block, Block)}
+    for part in _parts(model, batch.rows, methods):
+        columns = [(name, cells[part]) for name, cells in copied.items()]
+        for method in methods:
+            columns += _named(model, method, model.score(method, batch.rows.values[part]))
+        yield columns
+
+
+def _named(model: Scorer, method: Method, output: np.ndarray) -> Columns:
     name = {"predict": "prediction", "predict_proba": "probability", "decision_function": "decision"}[method]
     if output.ndim == 1:
         return [(name, output.tolist())]
-    labels = list(map(str, classes or ()))
-    if method == "decision_function" and shape == "ovo":
+    labels = list(map(str, model.classes or ()))
+    if method == "decision_function" and model.shape == "ovo":
         labels = list(map("_vs_".join, combinations(labels, 2)))
     return [(f"{name}_{label}", column) for label, column in zip(labels, output.T.tolist(), strict=True)]
 
@@ -114,12 +121,7 @@ def _positions(data: Table | Matrices, keys: tuple[str, ...]) -> dict[str, int]:
     return {data.names[j]: j for j in (find_column(key, data.names, "--keep") for key in keys)}
 
 
-def _copy(batch: Batch, positions: dict[str, int]) -> list[tuple[str, list[Any]]]:
-    block = batch.block
-    return [(name, block.columns[j].to_pylist()) for name, j in positions.items() if isinstance(block, Block)]
-
-
-def _parts(model: Local | Remote, rows: Rows, methods: list[Method]) -> Iterator[slice]:
+def _parts(model: Scorer, rows: Rows, methods: list[Method]) -> Iterator[slice]:
     classes = len(model.classes or ())
     outputs = 1 + (len(methods) - 1) * (classes * classes // 2 if model.shape == "ovo" else classes)
     step = _MOST_VALUES // (model.dense_width + 10 * outputs) + 1

@@ -20,10 +20,11 @@ _MICROSECONDS_A_DAY = 86_400e6
 class Local:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self.inputs, self.classes, self.shape = Inputs.of(model), model.classes, model.shape
-        self.dense_width = (
-            model.machine.n_features if model.features and model.features.needs_dense_rows else 0
-        )
+        self.inputs = Inputs.of(model)
+        self.classes = model.classes
+        self.shape = model.shape
+        is_dense = model.features and model.features.needs_dense_rows
+        self.dense_width = model.machine.n_features if is_dense else 0
 
     def score(self, method: Method, values: Matrix) -> np.ndarray:
         return score(self._model, method, Rows(values)).output
@@ -34,13 +35,15 @@ class Remote:
 
     def __init__(self, client: "Client", ref: str) -> None:
         about = client.schema(ref)
-        self._client, self._ref = client, f"{about['model']}/versions/{about['version']}"
-        columns = [{"categories": (), **column} for column in about["columns"] or ()]
-        schema = (
-            Schema.from_json({"columns": columns, "file_columns": about["file_columns"]}) if columns else None
-        )
+        self._client = client
+        self._ref = f"{about['model']}/versions/{about['version']}"
+        schema = None
+        if columns := [{"categories": (), **column} for column in about["columns"] or ()]:
+            schema = Schema.from_json({"columns": columns, "file_columns": about["file_columns"]})
         self.inputs = Inputs(schema, about["n_inputs"], about["first_index"], about["target"])
-        self.classes, self.shape, self.dense_width = about["classes"], about["decision_function_shape"], 0
+        self.classes = about["classes"]
+        self.shape = about["decision_function_shape"]
+        self.dense_width = 0
 
     def score(self, method: Method, values: Matrix) -> np.ndarray:
         schema, rows = self.inputs.schema, values
@@ -48,6 +51,9 @@ class Remote:
             rows = {column.name: _uncoded(values[:, j], column) for j, column in enumerate(schema.columns)}
         with warnings.catch_warnings(action="ignore"):  # the reader has counted the unseen categories
             return getattr(self._client, method)(self._ref, rows)
+
+
+Scorer = Local | Remote
 
 
 def _uncoded(codes: np.ndarray, column: Column) -> np.ndarray:

@@ -1,26 +1,23 @@
 """`svmserve train`."""
 
 import json
-import shutil
-import tempfile
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_args
 
 import click
 
-from service.cli.options import DATA_FILE, NOT_PROMOTED, connect, home_option, settings_from, url_options
+from service.cli.options import (
+    DATA_FILE,
+    NOT_PROMOTED,
+    home_option,
+    json_option,
+    url_options,
+)
 from service.cli.report import print_outcome
-from service.datasets import Dataset
-from service.progress_bar import progress_bar
-from service.registry import Promotion, Registry
-from service.settings import Settings
-from service.training import JobSpec, Submission
+from service.cli.running import run_job
 from service.training.spec import EstimatorName, KernelName, Metric
-from service.validation import parse
-from svmcore.errors import InputError
 from svmcore.features.transform import Scale
-from svmcore.progress import reporting
 
 
 @click.command()
@@ -58,7 +55,7 @@ from svmcore.progress import reporting
 )
 @click.option("--min-score", type=float, help="Keep the version as a candidate unless it scores this.")
 @click.option("--no-worse-than", metavar="REF", help="Likewise, unless it matches this version on --test.")
-@click.option("--json", "as_json", is_flag=True, envvar="SVMSERVE_JSON", help="Print JSON, for scripts.")
+@json_option
 @home_option
 @url_options
 def train(
@@ -80,10 +77,7 @@ def train(
       svmserve train a9a --test a9a.t --model a9a -C 1 --gamma 0.05
       svmserve train may.csv --model churn --like churn --alias production --min-score 0.9
     """
-    job = job_from(options)
-    outcome = (
-        train_at(url, key, job, file, test) if url else train_here(job, file, test, settings_from(home=home))
-    )
+    outcome = run_job(_job_from(options), file, test, home, url, key)
     if as_json:
         click.echo(json.dumps(outcome, indent=2))
     else:
@@ -92,7 +86,7 @@ def train(
         raise SystemExit(NOT_PROMOTED)
 
 
-def job_from(options: dict[str, Any]) -> dict[str, Any]:
+def _job_from(options: dict[str, Any]) -> dict[str, Any]:
     """The body of POST /v1/jobs that the options stand for, but for the data."""
     job = {name: value for name, value in options.items() if value not in (None, ())}
 
@@ -101,68 +95,25 @@ def job_from(options: dict[str, Any]) -> dict[str, Any]:
 
     params = {name: _value(text) for name, text in _pairs(job.pop("param", ()), "--param").items()}
     params |= take("kernel", "probability")
-    tune, gate = take("cv"), take("min_score", "no_worse_than")
+    tune = take("cv")
+    gate = take("min_score", "no_worse_than")
     for name, text in take("C", "gamma").items():
         if "," in text:
             tune[name] = list(map(_value, text.strip(",").split(",")))
         else:
             params[name] = _value(text)
-    tuning, metric = job.pop("tune", False) or tune.keys() - {"cv"}, take("metric")
+    metric = take("metric")
+    tuning = job.pop("tune", False) or "C" in tune or "gamma" in tune
     if (tune and not tuning) or (metric and not (tuning or gate)):
         raise click.UsageError("--cv goes with --tune, and --metric with --tune or a gate.")
-    job |= {
-        "params": params,
-        "types": _pairs(job.pop("type", ()), "--type"),
-        "ignore": [*job.get("ignore", ())],
-    }
-    return job | ({"tune": tune | metric} if tuning else {}) | ({"gate": gate | metric} if gate else {})
-
-
-def train_here(job: dict[str, Any], file: Path, test: Path | None, settings: Settings) -> dict[str, Any]:
-    """The outcome, with the fields that a finished job has."""
-    spec, registry = parse(JobSpec, job), Registry(settings)
-    revision = registry.index(spec.model).revision
-    with ExitStack() as stack:
-        advance = stack.enter_context(progress_bar("Training"))
-        source = _dataset(file, settings, stack)
-        test_dataset = _dataset(test, settings, stack) if test else None
-        submission = Submission.of(spec, source, test_dataset, settings)
-        from service.training.pipeline import train_on  # slow to import, so refusals come first
-
-        with reporting(lambda progress: advance(progress.fraction)):
-            model = train_on(submission, settings)
-    number = registry.publish(spec.model, model, Promotion.for_model(model, spec.alias, spec.force, revision))
-    version = registry.index(spec.model).versions[number]
-    return {
-        "model": spec.model,
-        "version": number,
-        "candidate": version.candidate,
-        "reason": version.reason,
-        **{name: model.metadata.get(name) for name in ("estimator", "scale", "report")},
-    }
-
-
-def train_at(url: str, key: str | None, job: dict[str, Any], file: Path, test: Path | None) -> dict[str, Any]:
-    parse(JobSpec, job)  # a slip is refused before the upload
-    with ExitStack() as stack, connect(url, key) as client:
-        return dict(client.train(data=_stored(file, stack), test=test and _stored(test, stack), **job))
-
-
-def _stored(path: Path, stack: ExitStack) -> Path:
-    """A pipe is copied, as its file is read more than once."""
-    if str(path) != "-" and path.is_file():
-        return path
-    stored = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "data"
-    with click.open_file(path, "rb") as pipe, stored.open("wb") as copy:
-        shutil.copyfileobj(pipe, copy)
-    return stored
-
-
-def _dataset(path: Path, settings: Settings, stack: ExitStack) -> Dataset:
-    try:
-        return Dataset.of_file(_stored(path, stack), settings)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    job["params"] = params
+    job["types"] = _pairs(job.pop("type", ()), "--type")
+    job["ignore"] = list(job.get("ignore", ()))
+    if tuning:
+        job["tune"] = tune | metric
+    if gate:
+        job["gate"] = gate | metric
+    return job
 
 
 def _pairs(given: tuple[str, ...], option: str) -> dict[str, str]:

@@ -12,10 +12,10 @@ import numpy as np
 
 from service import answers
 from service.client import scoring
+from service.client.rows import prepare
 from service.client.transport import Transport
 from service.errors import ServiceError
 from service.progress_bar import progress_bar
-from service.protocols import tensors
 from svmcore.errors import InputError
 from svmcore.files import replacing
 
@@ -54,10 +54,10 @@ class Client:
 
     def upload(self, data: File | Any) -> str:
         """Store a file, or a pandas or Polars frame, as a data set. Returns its id."""
-        if not (isinstance(data, str | PathLike) or hasattr(data, "columns")):
-            raise InputError(f"a data set is a file or a frame, not a {type(data).__name__}")
         if isinstance(data, str | PathLike):
             return str(self._transport.upload("/v1/datasets", Path(data), harmless=True)["id"])
+        if not hasattr(data, "columns"):
+            raise InputError(f"a data set is a file or a frame, not a {type(data).__name__}")
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "data")
             if hasattr(data, "write_parquet"):
@@ -93,9 +93,8 @@ class Client:
 
     def submit(self, **job: Any) -> answers.Job:
         """Queue a job. However often the request is repeated, there is one."""
-        return self._transport.json(
-            "POST", "/v1/jobs", job, {"Idempotency-Key": uuid.uuid4().hex}, harmless=True
-        )
+        headers = {"Idempotency-Key": uuid.uuid4().hex}
+        return self._transport.json("POST", "/v1/jobs", job, headers, harmless=True)
 
     def wait(self, job: str, *, progress: bool = True) -> answers.Job:
         """The job once it has succeeded. Ctrl-C cancels it."""
@@ -111,9 +110,8 @@ class Client:
         except ServiceError as error:
             raise ServiceError(error.status, error.code, f"Waiting for the job {job}: {error}") from error
         if found["state"] != "succeeded":
-            raise ServiceError(
-                409, found["code"] or found["state"], found["error"] or "The job was cancelled."
-            )
+            message = found["error"] or "The job was cancelled."
+            raise ServiceError(409, found["code"] or found["state"], message)
         return found
 
     def job(self, job: str) -> answers.Job:
@@ -155,9 +153,8 @@ class Client:
     ) -> answers.Published:
         """Add a file that `svmcore.save` wrote as the model's next version."""
         query = urlencode({"force": force} | ({"alias": alias} if alias else {}))
-        return self._transport.upload(
-            f"/v1/models/{_segment(model)}/versions?{query}", Path(artifact), harmless=False
-        )
+        path = f"/v1/models/{_segment(model)}/versions?{query}"
+        return self._transport.upload(path, Path(artifact), harmless=False)
 
     def download(self, ref: str, artifact: File) -> None:
         with replacing(Path(artifact)) as file:
@@ -180,7 +177,8 @@ class Client:
     def roll_back(
         self, model: str, alias: str = "production", *, expected_version: int | None = None
     ) -> answers.Alias:
-        path, move = f"{_alias(model, alias)}:rollback", {"expected_version": expected_version}
+        path = f"{_alias(model, alias)}:rollback"
+        move = {"expected_version": expected_version}
         return self._transport.json("POST", path, move, harmless=expected_version is not None)
 
     def alias(self, model: str, alias: str = "production") -> answers.Alias:
@@ -193,32 +191,8 @@ class Client:
         return self._transport.json("GET", path, harmless=True)
 
     def _score(self, method: str, ref: str, rows: Any) -> np.ndarray:
-        transport = self._transport
-        if hasattr(rows, "columns") or isinstance(rows, dict):
-            named = rows if isinstance(rows, dict) else {str(name): rows[name] for name in rows.columns}
-            if columns := self.schema(ref)["columns"]:
-                inputs = scoring.frame_columns(named, columns)
-                count = max(map(len, inputs.values()))
-                return scoring.score(
-                    scoring.as_tensors(transport, method, inputs, True), _ref(ref), count, len(inputs)
-                )
-            rows = np.column_stack(list(named.values()))
-        if isinstance(rows, list | tuple):
-            width = len(rows[0]) if rows and hasattr(rows[0], "__len__") else 1
-            return scoring.score(scoring.as_json(transport, method, rows), _ref(ref), len(rows), width)
-        if rows.ndim != 2:
-            raise InputError(f"the rows have the shape {rows.shape}; a single row is [[...]]")
-        count, width = rows.shape
-        if hasattr(rows, "tocsr"):
-            ask, width = scoring.as_json(transport, method, rows.tocsr()), 2 * rows.nnz // max(count, 1)
-        elif rows.dtype.kind not in "biuf":
-            ask = scoring.as_json(transport, method, rows)
-        else:
-            rows = (
-                rows.astype(np.float64) if tensors.datatype_of(rows) == "BYTES" else rows
-            )  # big-endian, say
-            ask = scoring.as_tensors(transport, method, {"input-0": rows}, False)
-        return scoring.score(ask, _ref(ref), count, width)
+        rows = prepare(rows, lambda: self.schema(ref)["columns"])
+        return scoring.score(self._transport, method, _ref(ref), rows)
 
 
 def _segment(text: str) -> str:

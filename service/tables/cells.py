@@ -12,6 +12,8 @@ from svmcore.features.text import MISSING_WORDS
 Mark = Literal[".", ","]
 MARKS: tuple[Mark, ...] = (".", ",")
 
+_MISSING = pa.array(sorted(MISSING_WORDS))
+_SIGNS_OF_MISSING = {word[0] for word in MISSING_WORDS if word}
 _THOUSANDS = {".": "[, ']", ",": "[. ']"}
 _NUMBER = {
     mark: rf"^[-+]?((\d+|[1-9]\d{{0,2}}({thousands}\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?$"
@@ -36,8 +38,8 @@ class Cells:
     def plain(self) -> np.ndarray | None:
         """The numbers, if every cell is missing or written as programs write numbers. The quick way."""
         try:
-            pc.cast(self.array[:16], pa.float64(), safe=False)  # a failed cast is slow: it tries every cell
-            numbers = to_numpy(pc.cast(self.array, pa.float64(), safe=False))
+            _cast(self.array[:16], not self.typed)  # a failed cast is slow: it tries every cell
+            numbers = _cast(self.array, any(map(self.holds, _SIGNS_OF_MISSING)))
         except pa.ArrowInvalid:
             return None
         return None if np.isinf(numbers).any() else numbers
@@ -47,7 +49,7 @@ class Cells:
         """The distinct texts without padding, and each row's position among them, or -1 if it is missing."""
         encoded = pc.dictionary_encode(self.array)
         texts = pc.utf8_trim(pc.cast(encoded.dictionary, pa.string()), " \t\r\n\0\N{NO-BREAK SPACE}")
-        present = ~to_numpy(pc.is_in(texts, value_set=pa.array(sorted(MISSING_WORDS))))
+        present = ~to_numpy(pc.is_in(texts, value_set=_MISSING))
         positions = np.append(np.where(present, np.cumsum(present) - 1, -1), -1)
         return texts.filter(present), positions[to_numpy(encoded.indices.fill_null(-1))]
 
@@ -72,14 +74,11 @@ class Cells:
         if self.plain is not None and (mark == "." or not self.holds(".")):
             return self.plain
         if mark not in self._numbers:
-            texts = self._undecorated
-            texts = pc.if_else(
-                pc.match_substring_regex(texts, _NUMBER["." if self.typed else mark]), texts, None
-            )
+            is_number = pc.match_substring_regex(self._undecorated, _NUMBER["." if self.typed else mark])
+            texts = pc.if_else(is_number, self._undecorated, None)
             if not self.typed:
-                texts = pc.replace_substring(
-                    pc.replace_substring_regex(texts, _THOUSANDS[mark], ""), mark, "."
-                )
+                texts = pc.replace_substring_regex(texts, _THOUSANDS[mark], "")
+                texts = pc.replace_substring(texts, mark, ".")
             numbers = to_numpy(pc.cast(texts, pa.float64()))
             self._numbers[mark] = self.spread(np.where(np.isinf(numbers), np.nan, numbers))
         return self._numbers[mark]
@@ -102,6 +101,12 @@ class Cells:
     def _bytes(self) -> bytes:
         data = self.array.buffers()[2]
         return data.to_pybytes() if data else b""
+
+
+def _cast(array: pa.Array, may_hold_missing_words: bool) -> np.ndarray:
+    if may_hold_missing_words:
+        array = pc.if_else(pc.is_in(array, value_set=_MISSING), None, array)
+    return to_numpy(pc.cast(array, pa.float64(), safe=False))
 
 
 def to_numpy(array: pa.Array) -> np.ndarray:

@@ -66,18 +66,14 @@ class ColumnReader:
                 if rows := np.flatnonzero(values[:, k] == UNSEEN).tolist():
                     unseen.append(Unseen(column.name, rows, list(map(cells[j].text, rows))))
                 continue
-            read = (
-                cells[j].numbers(marks.get(j, ".")) if column.type == "number" else self._dates(j, cells[j])
-            )
-            if column.verbatim and cells[j].plain is None:
-                truth = cells[j].positions_in(("False", "True", "false", "true", "FALSE", "TRUE"))
-                read = np.where(truth >= 0, truth % 2, read)
+            if column.type == "number":
+                read = _numbers(column, cells[j], marks.get(j, "."))
+            else:
+                read = self._dates(j, cells[j])
             if (failed := np.isnan(read) & ~cells[j].missing).any():
                 row = int(np.argmax(failed))
-                text = quote(cells[j].text(row))
-                raise InputError(
-                    f"{block.locate(row)}, column {quote(column.name)}: {text} is not a {column.type}"
-                )
+                where = f"{block.locate(row)}, column {quote(column.name)}"
+                raise InputError(f"{where}: {quote(cells[j].text(row))} is not a {column.type}")
             values[:, k] = read
         return Rows(values, unseen)
 
@@ -94,11 +90,8 @@ class ColumnReader:
         file_marks = marks_of(profiles.values())
         marks: dict[int, Mark] = {}
         for j, profile in profiles.items():
-            mark = (
-                self._spellings.get(j)
-                or profile.mark(file_marks, self._separator)
-                or self._columns[j].spelling
-            )
+            in_this_file = self._spellings.get(j) or profile.mark(file_marks, self._separator)
+            mark = in_this_file or self._columns[j].spelling
             if mark is None:
                 raise InputError(profile.ambiguous_number())
             marks[j] = "," if mark == "," else "."
@@ -117,6 +110,14 @@ class ColumnReader:
         if patterns and patterns[0][:2] in ORDERS:
             self._spellings.setdefault(j, patterns[0])
         return cells.spread(read_dates(texts, patterns[0] if patterns else ISO))
+
+
+def _numbers(column: Column, cells: Cells, mark: Mark) -> np.ndarray:
+    numbers = cells.numbers(mark)
+    if column.verbatim and cells.plain is None:
+        truth = cells.positions_in(("False", "True", "false", "true", "FALSE", "TRUE"))
+        numbers = np.where(truth >= 0, truth % 2, numbers)
+    return numbers
 
 
 def _category_codes(column: Column, cells: Cells) -> np.ndarray:

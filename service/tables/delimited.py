@@ -11,7 +11,6 @@ from service.tables.blocks import Block, Table
 from service.tables.layout import Layout, find_layout, ragged, records
 from svmcore.errors import InputError
 from svmcore.features.schema import Schema
-from svmcore.features.text import MISSING_WORDS
 
 _TOTAL = re.compile(rb'"?((grand |sub)?totals?|sum):?"?(?=[,;|\t])', re.IGNORECASE)
 
@@ -20,18 +19,17 @@ def read_delimited(chunks: Iterator[bytes], expected: Schema | None) -> Table:
     head = next(chunks, b"")
     layout = find_layout(head, expected)
     data = b"".join(head.split(b"\n", layout.first_line - 1)[layout.first_line - 1 :])
-    kept = (column.categories for column in (expected.columns if expected else ()) if column.verbatim)
-    blocks = _blocks(chain([data], chunks), layout, sorted(MISSING_WORDS.difference(*kept)))
+    blocks = _blocks(chain([data], chunks), layout)
     return Table("csv", layout.names, blocks, layout.header, layout.separator)
 
 
-def _blocks(chunks: Iterator[bytes], layout: Layout, missing: list[str]) -> Iterator[Block]:
+def _blocks(chunks: Iterator[bytes], layout: Layout) -> Iterator[Block]:
     line, last = layout.first_line, None
     together = min(8, 1 + len(layout.names) // 400)  # each column of a block costs time, however short it is
     while group := list(islice(chunks, together)):
         chunk = _tidy(b"".join(group), layout.separator)
         if chunk.strip():
-            last = _parse(chunk, layout, line, missing), chunk
+            last = _parse(chunk, layout, line), chunk
             yield last[0]
         line += chunk.count(b"\n")
     if last:
@@ -44,11 +42,14 @@ def _tidy(chunk: bytes, separator: str) -> bytes:
         return b"\n".join(b" ".join(line.split()) for line in chunk.split(b"\n"))
     mark = re.escape(separator.encode())
     chunk = re.sub(rb'\n(?:[ \t%b]|"")+(?=\n)' % mark, b"\n", b"\n" + chunk)[1:]
-    return re.sub(rb'(%b) +"' % mark, rb'\1"', chunk) if b' "' in chunk else chunk
+    if b' "' in chunk and re.search(rb'%b +"' % mark, chunk):  # a quote counts only at the start of its cell
+        chunk = re.sub(rb'(?<![^\n%b]) *((?:"[^"]*")+)' % mark, rb"\1", chunk)
+    return chunk
 
 
-def _parse(chunk: bytes, layout: Layout, first_line: int, missing: list[str]) -> Block:
-    unread, lines = records(chunk, layout.separator, first_line), list[int]()
+def _parse(chunk: bytes, layout: Layout, first_line: int) -> Block:
+    unread = records(chunk, layout.separator, first_line)
+    lines: list[int] = []
 
     def locate(row: int) -> str:
         lines.extend(record.line for record in islice(unread, max(0, row + 1 - len(lines))))
@@ -66,7 +67,7 @@ def _parse(chunk: bytes, layout: Layout, first_line: int, missing: list[str]) ->
             pyarrow.csv.ParseOptions(delimiter=layout.separator, newlines_in_values=True),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(keys, pa.string()),
-                null_values=missing,
+                null_values=[""],
                 strings_can_be_null=True,
                 check_utf8=False,
             ),

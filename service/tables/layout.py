@@ -71,11 +71,12 @@ def find_layout(head: bytes, expected: Schema | None = None) -> Layout:
     first = rows[start]
     if not header:
         return Layout(separator, list(map(position_name, range(width))), False, first.line)
-    if any(first.cells[width:]) or (
-        len(first.cells) < width and any(any(row.cells[len(first.cells) :]) for row in rows[start + 1 :])
-    ):
+    named = len(first.cells)
+    names_no_column = any(first.cells[width:])
+    lacks_a_name = named < width and any(any(r.cells[named:]) for r in rows[start + 1 :])
+    if names_no_column or lacks_a_name:
         odd = next(row for row in rows[start + 1 :] if len(row.cells) == width)
-        raise ragged(odd, len(first.cells))
+        raise ragged(odd, named)
     return Layout(separator, unique_names((first.cells + [""] * width)[:width]), True, first.last_line + 1)
 
 
@@ -127,9 +128,11 @@ def _is_title(rows: list[Record], width: int) -> bool:
         return False
     if width > 2 and not any(cells[1:]) and not _is_numeric(cells[0]):
         return True
-    return any(all(row.cells) and not any(map(_is_numeric, row.cells)) for row in rows[1:8]) and not any(
-        all(row.cells) and not any(map(_is_numeric, row.cells)) for row in rows[8:]
-    )
+    return any(map(_is_all_words, rows[1:8])) and not any(map(_is_all_words, rows[8:]))
+
+
+def _is_all_words(row: Record) -> bool:
+    return all(row.cells) and not any(map(_is_numeric, row.cells))
 
 
 def _stands_above_a_header(rows: list[Record], width: int) -> bool:

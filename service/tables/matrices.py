@@ -101,10 +101,9 @@ def read_npz(archive: zipfile.ZipFile, limits: Limits, test: bool) -> Matrices:
     limits.check_rows(len(values))
     limits.check_features(values.shape[1])
     labels, weights = array("y" + part), array("sample_weight" + part)
+    shapes = (len(values),), (len(values), 1)
     for name, vector, kinds in (("y", labels, "biufU"), ("sample_weight", weights, "biuf")):
-        if vector is not None and (
-            vector.shape not in ((len(values),), (len(values), 1)) or vector.dtype.kind not in kinds
-        ):
+        if vector is not None and not (vector.shape in shapes and vector.dtype.kind in kinds):
             raise InputError(
                 f"{name} must hold a value for each of {len(values)} rows; "
                 f"it is {vector.dtype} of shape {vector.shape}"

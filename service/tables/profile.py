@@ -79,9 +79,8 @@ class Profile:
                 row = int(np.argmax(differ))
                 self.either_way = f"{locate(row)} has {quote(cells.text(row))}"
         if self.readings["."].whole and not (self.zero_padded or cells.typed):
-            self.zero_padded = bool(
-                pc.any(pc.match_substring_regex(cells.array[:1000], r"^ *0\d+ *$")).as_py()
-            )
+            padded = pc.match_substring_regex(cells.array[:1000], r"^ *0\d+ *$")
+            self.zero_padded = padded.true_count > 0
         if cells.plain is None and len(self.texts) <= MOST_DISTINCT:
             fresh = pc.utf8_slice_codeunits(cells.distinct[0][: 2 * MOST_DISTINCT], 0, 100)
             self.texts = pc.unique(pa.concat_arrays([self.texts, fresh]))

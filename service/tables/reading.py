@@ -28,9 +28,8 @@ class Inputs(NamedTuple):
 
     @staticmethod
     def of(model: Model) -> "Inputs":
-        return Inputs(
-            model.schema, model.n_inputs, model.first_index, model.target.name if model.target else None
-        )
+        target = model.target.name if model.target else None
+        return Inputs(model.schema, model.n_inputs, model.first_index, target)
 
 
 class Batch(NamedTuple):
@@ -61,9 +60,8 @@ def batches(
         rows = reader.read(block)
         if inputs.schema is None and np.isnan(rows.values).any():
             row, column = np.argwhere(np.isnan(rows.values))[0]
-            raise InputError(
-                f"{block.locate(row)}, column {column} is missing, and this model needs every value"
-            )
+            where = f"{block.locate(row)}, column {column}"
+            raise InputError(f"{where} is missing, and this model needs every value")
         yield Batch(rows, block)
 
 

@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from service.cli import main
-from service.tables import files
+from service.tables import unpacking
 from tests.harness import blobs
 from tests.samples import as_csv, as_svmlight, customers
 
@@ -53,6 +53,8 @@ def test_the_exit_code_says_what_happened(run):
     assert "did you mean 'churn'" in run("train customers.csv --model m --target chrun", 1).stderr
     run("train absent.csv --model m", 2)
     run("train customers.csv --model m --param C", 2)
+    unused = run("train customers.csv --model m --target churn --test customers.csv --no-evaluate", 1)
+    assert "would go unused" in unused.stderr
     assert "no model" in run("predict m customers.csv", 1).stderr
     assert "candidate" in run("train customers.csv --model m --target churn --min-score 0.999", 3).stdout
 
@@ -74,6 +76,13 @@ def test_predictions_are_the_models_with_kept_columns_and_warnings(run, registry
     assert "no rows" in run("predict m -", 1, input=as_csv(RECORDS).splitlines()[0]).stderr
 
 
+def test_a_kept_column_is_copied_as_it_stands(run):
+    run("train customers.csv --model m --target churn --no-evaluate")
+    ids = ["NA", "null", "007", "", "?"]
+    content = as_csv([record | {"id": id} for record, id in zip(RECORDS, ids, strict=False)])
+    assert [row["id"] for row in table(run("predict m - --keep id", input=content))] == ids
+
+
 def test_svmlight_files_are_predicted(run):
     X, y = blobs(labels=(-1, 1))
     run("train - --model m --no-evaluate", input=as_svmlight(X, y))
@@ -93,7 +102,7 @@ def test_text_cannot_run_as_a_formula_and_negative_numbers_stay_numbers(run):
 
 def test_memory_does_not_grow_with_the_file(run, tmp_path, monkeypatch):
     run("train customers.csv --model m --target churn --ignore joined --no-evaluate")
-    monkeypatch.setattr(files, "_PIECE", 2**16)
+    monkeypatch.setattr(unpacking, "PIECE", 2**16)
     peaks = []
     for copies in (40, 40, 400):
         (tmp_path / "long.csv").write_bytes(as_csv(RECORDS * copies))

@@ -16,7 +16,7 @@ import pytest
 from scipy import sparse
 
 from service.errors import ServiceError
-from service.tables import files
+from service.tables import unpacking
 from service.training.examples import Notes
 from service.training.loading import read_training_set
 from svmcore.errors import InputError
@@ -114,11 +114,17 @@ def test_a_table_reads_the_same_however_it_is_saved(workshop, way):
     assert [examples.labels[code] for code in examples.y] == [r["churn"] for r in RECORDS]
 
 
+def test_padding_goes_before_a_quoted_cell_and_stays_inside_one(workshop):
+    content = b"x,size,y\n" + b'1.5, "bolt, ""large""",a\n2.5,"nut, ""small""",b\n' * 3
+    inputs, _ = read(workshop, content, target="y")
+    assert inputs.schema.columns[1].categories == ('bolt, "large"', 'nut, "small"')
+
+
 def test_blocks_may_end_anywhere(workshop, monkeypatch):
     content = with_column("note", lambda note: note.replace(" ", "\n")).replace(b"\n", b"\r\n")
     _, whole = read(workshop, content, target="churn")
     for size in (1500, 1501, 2047):
-        monkeypatch.setattr(files, "_PIECE", size)
+        monkeypatch.setattr(unpacking, "PIECE", size)
         np.testing.assert_array_equal(read(workshop, content, target="churn")[1].values, whole.values)
 
 
