@@ -66,7 +66,8 @@ def picture(machine: Machine) -> dict[str, Any]:
     """All that the page draws of a fitted machine."""
     assert machine.classes is not None
     assert machine.support is not None
-    labels, points = machine.classes.tolist(), machine.support.tolist()
+    labels = machine.classes.tolist()
+    points = machine.support.tolist()
     return {
         "classes": labels,
         "converged": machine.converged,
@@ -113,7 +114,8 @@ def _leads(machine: Machine, count: int) -> Array:
     axis = np.linspace(-_GRID_EXTENT, _GRID_EXTENT, _GRID_SIDE)
     grid = np.stack(np.meshgrid(axis, axis[::-1]), axis=-1).reshape(-1, 2)
     values = machine.pairwise(grid, threads=1)
-    leads, votes = np.full((count, len(grid)), np.inf), np.zeros((count, len(grid)))
+    leads = np.full((count, len(grid)), np.inf)
+    votes = np.zeros((count, len(grid)))
     for (positive, negative), value in zip(pair_sides(count), values.T, strict=True):
         for side, lead in ((positive, value), (negative, -value)):
             np.minimum(leads[side], lead, out=leads[side])

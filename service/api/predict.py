@@ -50,7 +50,8 @@ def _score(ref: str, method: Method) -> Reply:
     body = call.body()
     served = call.load(ref)
     if call.is_csv:
-        rows, shape = read_csv(body, served.model, call.settings), None
+        rows = read_csv(body, served.model, call.settings)
+        shape = None
     else:
         rows, shape = read_json(body, served.model, call.settings)
     scored = score(served.model, method, rows, call.settings, shape, call.threads)

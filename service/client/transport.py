@@ -26,7 +26,8 @@ class Transport:
             )
         if key and not (key.strip().isascii() and key.strip().isprintable()):
             raise ServiceError(400, "invalid_key", "The key holds characters that a header cannot.")
-        self._url, self._prefix = url, (parts.path or "").rstrip("/")
+        self._url = url
+        self._prefix = (parts.path or "").rstrip("/")
         self._headers = {"Authorization": f"Bearer {key.strip()}"} if key else {}
         waits = urllib3.Timeout(connect=min(timeout, _CONNECT_SECONDS), read=timeout)
         self._pool = urllib3.connection_from_url(url, timeout=waits, maxsize=16, blocksize=_BLOCK)

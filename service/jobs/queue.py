@@ -7,6 +7,7 @@ import time
 import uuid
 from collections import Counter
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from dbos import DBOSClient, WorkflowSerializationFormat, WorkflowStatus
@@ -16,17 +17,17 @@ from service.clock import timestamp
 from service.errors import ServiceError
 from service.jobs import database
 from service.jobs.order import Order
+from service.jobs.status import UNFINISHED, describe, state_of, times_of
 from service.registry import Registry
 from service.settings import Settings
 
 _ID = re.compile(r"[0-9a-f]{32}")
-_UNFINISHED = {"ENQUEUED": "queued", "PENDING": "running"}
 _CLOCK_SKEW_SECONDS = 60
 
 
 class JobQueue:
     def __init__(self, settings: Settings, registry: Registry) -> None:
-        database.url(settings)
+        database.url(settings)  # a wrong one is refused at the start, not at the first job
         self._settings = settings
         self._registry = registry
         self._root = settings.jobs_dir
@@ -56,28 +57,18 @@ class JobQueue:
             with storage.staging(self._root) as folder:
                 submission.store(folder)
                 order.write(folder)
-                with storage.locked(self._root / ".lock"):
-                    self._adopt(job)
-                    if not self._is_repeat(job, fingerprint):
-                        self._check_room()
-                        storage.commit(folder, self._root / job)
-                        try:
-                            self._adopt(job)
-                        except ServiceError:
-                            storage.remove(self._root / job, self._root)
-                            raise
+                self._commit(job, fingerprint, folder)
         return self.get(job)
 
     def get(self, job: str) -> dict[str, Any]:
         found = self._find(workflow_ids=[job], load_output=True) if _ID.fullmatch(job) else []
         if not found:
             raise ServiceError(404, "job_not_found", f"There is no job {job!r:.80}.")
-        return _describe(found[0])
+        return describe(found[0])
 
     def newest(self, limit: int, offset: int) -> list[dict[str, Any]]:
-        return [
-            _describe(s) for s in self._find(limit=limit, offset=offset, sort_desc=True, load_output=True)
-        ]
+        found = self._find(limit=limit, offset=offset, sort_desc=True, load_output=True)
+        return list(map(describe, found))
 
     def cancel(self, job: str) -> dict[str, Any]:
         model = self.get(job)["model"]
@@ -91,16 +82,16 @@ class JobQueue:
         return described
 
     def unfinished(self) -> Counter[str]:
-        return Counter(_UNFINISHED[status.status] for status in self._find(status=list(_UNFINISHED)))
+        return Counter(UNFINISHED[status.status] for status in self._find(status=list(UNFINISHED)))
 
     def durations(self) -> dict[str, list[float]]:
         """How long each finished job ran, by its state. Only what is new is read from the database."""
         with self._counting:
             since = timestamp(max(1, self._finished_until - _CLOCK_SKEW_SECONDS))
             for status in self._find(completed_after=since):
-                times = _times(status)
+                times = times_of(status)
                 ended = times["finished"]
-                self._finished[status.workflow_id] = (_state(status), ended - times.get("started", ended))
+                self._finished[status.workflow_id] = (state_of(status), ended - times.get("started", ended))
                 self._finished_until = max(self._finished_until, ended)
             durations: dict[str, list[float]] = {"succeeded": [], "failed": [], "cancelled": []}
             for state, seconds in self._finished.values():
@@ -126,16 +117,30 @@ class JobQueue:
     def tidy(self) -> None:
         """Remove the data of finished jobs, and queue any job whose folder the database does not know."""
         jobs = [path.name for path in self._root.iterdir() if _ID.fullmatch(path.name)]
-        known = (
-            {status.workflow_id: status.status for status in self._find(workflow_ids=jobs)} if jobs else {}
-        )
+        if not jobs:
+            return
+        known = {status.workflow_id: status.status for status in self._find(workflow_ids=jobs)}
         for job in jobs:
-            if known.get(job) not in _UNFINISHED:
+            if known.get(job) not in UNFINISHED:
                 with storage.locked(self._root / ".lock"):
                     if job not in known:
                         self._adopt(job)
                     elif (self._root / job).exists():
                         storage.remove(self._root / job, self._root)
+
+    def _commit(self, job: str, fingerprint: str, staged: Path) -> None:
+        """Check again under the lock: others may have submitted while the data was being read."""
+        with storage.locked(self._root / ".lock"):
+            self._adopt(job)  # an earlier try may have died between its folder and the queue
+            if self._is_repeat(job, fingerprint):
+                return
+            self._check_room()
+            storage.commit(staged, self._root / job)
+            try:
+                self._adopt(job)
+            except ServiceError:
+                storage.remove(self._root / job, self._root)
+                raise
 
     def _adopt(self, job: str) -> None:
         """Queue the job, if it has a folder. Doing so twice changes nothing."""
@@ -175,40 +180,3 @@ class JobQueue:
 
 def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
-
-
-def _state(status: WorkflowStatus) -> str:
-    if status.status == "SUCCESS" and not (status.attributes or {}).get("error"):
-        return "succeeded"
-    return "cancelled" if status.status == "CANCELLED" else _UNFINISHED.get(status.status, "failed")
-
-
-def _describe(status: WorkflowStatus) -> dict[str, Any]:
-    facts = status.attributes or {}
-    state = _state(status)
-    outcome = facts if status.status == "SUCCESS" else {}
-    if status.status == "MAX_RECOVERY_ATTEMPTS_EXCEEDED":
-        error = "Its worker was killed each time it ran, most likely for lack of memory."
-        outcome = {"error": error, "code": "killed"}
-    elif status.status == "ERROR":
-        outcome = {"error": "The worker failed. Its log has the cause.", "code": "internal_error"}
-    return {
-        "id": status.workflow_id,
-        "state": state,
-        "progress": 1.0 if state == "succeeded" else facts.get("progress", 0.0),
-        "gap": facts.get("gap") if state == "running" else None,
-        **{name: facts[name] for name in ("model", "estimator", "scale")},
-        **{name: outcome.get(name) for name in ("version", "candidate", "reason", "error", "code")},
-        "report": status.output,
-        **dict.fromkeys(("created", "started", "finished")),
-        **{name: timestamp(seconds) for name, seconds in _times(status).items()},
-    }
-
-
-def _times(status: WorkflowStatus) -> dict[str, float]:
-    """We note our own, as the queue's are whole seconds on SQLite before 3.42."""
-    facts = status.attributes or {}
-    times: dict[str, float] = {name: facts[name] for name in ("created", "started") if name in facts}
-    if status.status not in _UNFINISHED:
-        times["finished"] = facts.get("finished") or max((status.completed_at or 0) / 1000, *times.values())
-    return times

@@ -54,7 +54,7 @@ class Runner:
                 logs.fault("job failed", exception, job=job)
                 error = ServiceError(500, "internal_error", "The worker failed. Its log has the cause.")
             outcome.update(error=error.message, code=error.code)
-        self._insist(lambda: self._confirm(job))
+        self._confirm_patiently(job)
         self._insist(lambda: self._queue.note(job, **outcome, finished=time.time()))
         logs.write("info", "job finished", job=job, version=outcome["version"], code=outcome["code"])
         return report
@@ -62,12 +62,9 @@ class Runner:
     def _produce(self, job: str, order: Order) -> int:
         with self._registry.staging() as draft:
             self._train(job, draft)
-            promotion = Promotion.for_model(
-                artifact.load(draft), order.spec["alias"], order.spec["force"], order.revision
-            )
-            return self._registry.adopt(
-                order.spec["model"], draft, promotion, job, lambda: self._insist(lambda: self._confirm(job))
-            )
+            name, alias, force = (order.spec[field] for field in ("model", "alias", "force"))
+            promotion = Promotion.for_model(artifact.load(draft), alias, force, order.revision)
+            return self._registry.adopt(name, draft, promotion, job, lambda: self._confirm_patiently(job))
 
     def _train(self, job: str, draft: Path) -> None:
         for attempt in range(1, self._settings.job_attempts + 1):
@@ -75,28 +72,17 @@ class Runner:
                 with Trainer(self._settings, self._settings.jobs_dir / job, draft) as trainer:
                     return self._watch(job, trainer)
             except TrainerDied:
-                self._insist(lambda: self._confirm(job))
+                self._confirm_patiently(job)
                 logs.write("warning", "the training process died", job=job, attempt=attempt)
-        raise ServiceError(
-            500, "killed", "Training was killed each time it ran, most likely for lack of memory."
-        )
+        message = "Training was killed each time it ran, most likely for lack of memory."
+        raise ServiceError(500, "killed", message)
 
     def _watch(self, job: str, trainer: Trainer) -> None:
-        settings = self._settings
         began = asked = time.monotonic()
         noted = trainer.progress
         while not trainer.wait(_WATCH_SECONDS):
             now = time.monotonic()
-            if trainer.memory() > settings.job_memory_mb * MB:
-                message = (
-                    f"Training needs over {settings.job_memory_mb} MB of memory (SVMSERVE_JOB_MEMORY_MB)."
-                )
-                raise ServiceError(413, "out_of_memory", message)
-            if now - began > settings.job_seconds:
-                message = (
-                    f"Training ran past its time limit, {settings.job_seconds:g} s (SVMSERVE_JOB_SECONDS)."
-                )
-                raise ServiceError(408, "timed_out", message)
+            self._check_limits(trainer, now - began)
             if now - asked > _ASK_SECONDS or self._stopping.is_set():
                 asked = now
                 with suppress(ServiceError):  # training goes on while the database is away
@@ -105,7 +91,20 @@ class Runner:
                         noted = trainer.progress
                         self._queue.note(job, progress=noted.fraction, gap=noted.gap)
 
+    def _check_limits(self, trainer: Trainer, seconds: float) -> None:
+        most_mb, most_seconds = self._settings.job_memory_mb, self._settings.job_seconds
+        if trainer.memory() > most_mb * MB:
+            message = f"Training needs over {most_mb} MB of memory (SVMSERVE_JOB_MEMORY_MB)."
+            raise ServiceError(413, "out_of_memory", message)
+        if seconds > most_seconds:
+            message = f"Training ran past its time limit, {most_seconds:g} s (SVMSERVE_JOB_SECONDS)."
+            raise ServiceError(408, "timed_out", message)
+
+    def _confirm_patiently(self, job: str) -> None:
+        self._insist(lambda: self._confirm(job))
+
     def _confirm(self, job: str) -> None:
+        """That the job is still this worker's to do."""
         if self._stopping.is_set() or not self._queue.is_running(job, self._worker):
             raise Abandoned
 

@@ -36,7 +36,8 @@ class Drift:
         if self._paid_off - now > _BURST_SECONDS / TIME_SHARE or not rows:
             return
         began = time.thread_time()
-        weight, served.unsampled_rows = served.unsampled_rows / rows, 0
+        weight = served.unsampled_rows / rows
+        served.unsampled_rows = 0
         self._add(served, "rows", np.array([weight * rows, rows]))
         if features := served.model.features:
             self._add(served, "outside", weight * np.append(features.count_outside(values), rows))

@@ -33,7 +33,8 @@ class Promotion:
 
 def difference(before: Served, model: Model) -> str | None:
     """What the callers of `before` would find changed in `model`."""
-    old, new = before.model.signature(), model.signature()
+    old = before.model.signature()
+    new = model.signature()
     if changed := [part for part in old | new if old.get(part) != new.get(part)]:
         return f"It differs from version {before.version} in its {' and '.join(changed)}. {FORCE_IT}"
     return None

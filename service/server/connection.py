@@ -56,7 +56,8 @@ class Connection:
             self.flush()
 
     def flush(self) -> None:
-        unsent, self._unsent = memoryview(self._unsent), b""
+        unsent = memoryview(self._unsent)
+        self._unsent = b""
         for start in range(0, len(unsent), _PIECE):
             self.waiting_since = time.monotonic()
             self._client.sendall(unsent[start : start + _PIECE])

@@ -49,7 +49,8 @@ def request_environ(request: Any, shared: Environ) -> Environ:
 
 def answer_head(status: str, headers: list[tuple[str, str]], keep_alive: bool) -> bytes:
     lines = "".join([f"{name}: {value}\r\n" for name, value in headers])
-    date, connection = _date(int(time.time())), "keep-alive" if keep_alive else "close"
+    date = _date(int(time.time()))
+    connection = "keep-alive" if keep_alive else "close"
     return f"HTTP/1.1 {status}\r\nDate: {date}\r\nConnection: {connection}\r\n{lines}\r\n".encode("latin-1")
 
 

@@ -83,9 +83,8 @@ class Server(BaseApplication):
 
     def _give_seat(self, master: Arbiter, worker: ConnectionWorker) -> None:
         taken = {other.seat for other in master.WORKERS.values()}
-        worker.seat = (
-            next(seat for seat in itertools.count() if seat not in taken) % self._service.seats.count
-        )
+        free = next(seat for seat in itertools.count() if seat not in taken)
+        worker.seat = free % self._service.seats.count
         worker.crowd = self._crowd
 
     def _take_seat(self, master: Arbiter, worker: ConnectionWorker) -> None:

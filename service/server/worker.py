@@ -138,9 +138,8 @@ class ConnectionWorker(Worker):
         if request._expected_100_continue:
             connection.send(b"HTTP/1.1 100 Continue\r\n\r\n")
         started: list[Any] = []
-        with closing(
-            self.wsgi(request_environ(request, shared), lambda *given: started.extend(given))
-        ) as pieces:
+        pieces = self.wsgi(request_environ(request, shared), lambda *given: started.extend(given))
+        with closing(pieces):
             status, headers = started[:2]
             # A chunked body has no length. It has been read if the request succeeded.
             unread = getattr(request.body.reader, "length", None)

@@ -49,7 +49,8 @@ def _svmlight_block(chunk: bytes, first_line: int, limits: Limits) -> MatrixBloc
         return None
     words = pc.ascii_split_whitespace(lines.take(filled))
     pairs = pc.list_slice(words, 1)
-    starts, pairs = to_numpy(pairs.offsets), pairs.flatten()
+    starts = to_numpy(pairs.offsets)
+    pairs = pairs.flatten()
 
     def locate(row: int) -> str:
         return f"line {first_line + filled[row]}"
@@ -100,7 +101,8 @@ def read_npz(archive: zipfile.ZipFile, limits: Limits, test: bool) -> Matrices:
         raise InputError(f"X must be a matrix of numbers; it is {values.dtype} of shape {values.shape}")
     limits.check_rows(len(values))
     limits.check_features(values.shape[1])
-    labels, weights = array("y" + part), array("sample_weight" + part)
+    labels = array("y" + part)
+    weights = array("sample_weight" + part)
     shapes = (len(values),), (len(values), 1)
     for name, vector, kinds in (("y", labels, "biufU"), ("sample_weight", weights, "biuf")):
         if vector is not None and not (vector.shape in shapes and vector.dtype.kind in kinds):

@@ -44,7 +44,8 @@ class _Reading:
         self.count += len(numbers)
         self.whole = self.whole and bool((np.trunc(numbers) == numbers).all())
         if self.whole and len(numbers):
-            self.low, self.high = min(self.low, float(numbers.min())), max(self.high, float(numbers.max()))
+            self.low = min(self.low, float(numbers.min()))
+            self.high = max(self.high, float(numbers.max()))
             self.total += float(numbers.clip(-1e18, 1e18).sum())
         if len(self.distinct) <= MOST_DISTINCT:
             self.distinct = np.union1d(self.distinct, numbers)[: MOST_DISTINCT + 1].copy()
@@ -74,7 +75,8 @@ class Profile:
             self.readings[mark].add(cells, mark, locate)
         self.has_comma = self.has_comma or cells.holds(",")
         if self.either_way is None and (cells.holds(".") or cells.holds(",")):
-            point, comma = cells.numbers("."), cells.numbers(",")
+            point = cells.numbers(".")
+            comma = cells.numbers(",")
             if (differ := (point < comma) | (point > comma)).any():
                 row = int(np.argmax(differ))
                 self.either_way = f"{locate(row)} has {quote(cells.text(row))}"
@@ -121,7 +123,8 @@ class Profile:
 
     def _describe_numbers(self, info: ColumnInfo, mark: Mark | None) -> None:
         reading = self.readings[mark or "."]
-        distinct, count = len(reading.distinct), reading.count
+        distinct = len(reading.distinct)
+        count = reading.count
         info.type, info.whole = "number", reading.whole
         info.distinct = distinct if distinct <= MOST_DISTINCT else None
         info.spelling = mark if self.has_comma or self.either_way else None
@@ -162,7 +165,8 @@ class Profile:
 
 
 def describe_table(table: Table) -> Description:
-    profiles, rows = list(map(Profile, table.names)), 0
+    profiles = list(map(Profile, table.names))
+    rows = 0
     for block in table.blocks:
         rows += block.n_rows
         for profile, column in zip(profiles, block.columns, strict=True):

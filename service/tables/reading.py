@@ -120,7 +120,8 @@ def _describe_matrices(data: Matrices) -> Description:
     first_index = int(data.format == "svmlight")
     labels: LabelProfile | None = None
     for block in data.blocks:
-        rows, width = rows + block.n_rows, max(width, block.values.shape[1])
+        rows = rows + block.n_rows
+        width = max(width, block.values.shape[1])
         if isinstance(block.values, np.ndarray):
             missing += np.isnan(block.values).sum(axis=0)
         else:

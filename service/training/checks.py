@@ -46,7 +46,8 @@ def _check_target(spec: JobSpec, data: Description, target: ColumnInfo | None, s
 
 def _check_params(spec: JobSpec, data: Description) -> None:
     assert spec.estimator
-    given, allowed = spec.params.given(), Params.names_for(spec.estimator)
+    given = spec.params.given()
+    allowed = Params.names_for(spec.estimator)
     for name in sorted(given.keys() - allowed):
         owners = " and ".join(estimator for estimator in TASKS if name in Params.names_for(estimator))
         raise InputError(f"params.{name}: {spec.estimator} has no such parameter; it is one of {owners}")

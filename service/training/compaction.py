@@ -58,7 +58,8 @@ def check_rows(spec: JobSpec, source: Source, settings: Settings) -> None:
 
 def compact(spec: JobSpec, source: Source, test_source: Source | None, settings: Settings) -> Model:
     assert spec.compact
-    parent, notes = _parent(spec, settings), Notes()
+    parent = _parent(spec, settings)
+    notes = Notes()
     X, y = _read(spec, source, parent.model, notes, test=False)
     X_test, y_test = _read(spec, test_source, parent.model, notes, test=True) if test_source else (None, None)
     goal = spec.compact.model_dump(exclude={"version"})
@@ -80,7 +81,8 @@ def _parent(spec: JobSpec, settings: Settings) -> Served:
 
 def _read(spec: JobSpec, source: Source, model: Model, notes: Notes, test: bool) -> tuple[Rows, Any]:
     """The rows as the parent reads them, and their targets if they have any."""
-    info, inputs = source.info, Inputs.of(model)
+    info = source.info
+    inputs = Inputs.of(model)
     if spec.target is None and inputs.target and _has_column(info, inputs, inputs.target):
         spec = spec.model_copy(update={"target": inputs.target})
     labelled = spec.target is not None if info.features is None else target_of(spec, info) is not None

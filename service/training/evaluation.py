@@ -57,14 +57,16 @@ def assess(
     """The scores, beside that of always giving the commonest (or the mean) training answer."""
     if spec.task == "outlier":
         return {"outlier_share": float(np.average(answers.predicted < 0, weights=answers.weights))}
+    found = scores(answers)
     if labels:
         guess: Any = np.bincount(training.y, training.weights).argmax()
-        details = describe_classes(answers, labels)
+        details = describe_classes(answers, found, labels)
     else:
-        guess, details = np.average(training.y, weights=training.weights), describe_numbers(answers)
+        guess = np.average(training.y, weights=training.weights)
+        details = describe_numbers(answers, found)
     return {
         "metric": spec.metric,
-        "score": scores(answers)[spec.metric],
+        "score": found[spec.metric],
         "baseline": scores(answers.guessing(guess))[spec.metric],
         "baseline_answer": labels[guess] if labels else float(guess),
         **details,

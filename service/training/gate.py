@@ -26,11 +26,12 @@ def judge(
         other = Registry(settings).load(spec.gate.no_worse_than)
         title = f"version {other.version} of {other.name!r}"
         try:
-            bars[f"that of {title}"], seen = _score_of(other.model, spec, test)
+            its_score, seen = _score_of(other.model, spec, test)
         except InputError as error:
             reasons.append(f"It cannot be compared with {title}: {error}.")
         else:
-            facts = {"score": bars[f"that of {title}"], "rows_seen_in_training": seen}
+            bars[f"that of {title}"] = its_score
+            facts = {"score": its_score, "rows_seen_in_training": seen}
             verdict["compared_with"] = {"model": other.name, "version": other.version, **facts}
             if seen:
                 notes.warnings.append(f"{seen} test rows are among the training rows of {title}.")

@@ -62,7 +62,8 @@ def read_request(body: bytes, settings: Settings) -> tuple[JobSpec, Inline | Non
     if rows is None or request.data is None:
         return _without_data(request), None
     _check_vectors(request.data, len(rows))
-    spec, text = _without_data(request), rows.mini
+    spec = _without_data(request)
+    text = rows.mini
     try:
         data = _read_rows(rows, text, request.data, Limits(settings))
     except InputError as error:

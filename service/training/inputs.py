@@ -40,7 +40,8 @@ def choose_inputs(spec: JobSpec, data: Description) -> Choice:
     left_out = dict.fromkeys(candidates.keys() - wanted, "it is not among the job's inputs")
     columns = []
     for name in wanted:
-        info, declared = candidates[name], spec.types.get(name)
+        info = candidates[name]
+        declared = spec.types.get(name)
         kind = declared.partition(":")[0] if declared else info.type
         if kind == "identifier" and not declared and info.whole and (spec.inputs or len(candidates) == 1):
             kind = "number"

@@ -20,7 +20,8 @@ _AXES = ("C", "gamma")
 def inherit(spec: JobSpec, data: Description, settings: Settings) -> JobSpec:
     if not spec.like:
         return spec
-    model, like = Registry(settings).load(spec.like).model, quote(spec.like)
+    model = Registry(settings).load(spec.like).model
+    like = quote(spec.like)
     if "job_spec" not in model.metadata:
         raise InputError(f"like: {like} was not trained by a job, so it has no choices to repeat")
     before = parse(JobSpec, model.metadata["job_spec"])

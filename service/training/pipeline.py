@@ -32,7 +32,8 @@ _FITS_IN_A_SEARCH = 40
 
 
 def train_on(job: Submission, settings: Settings) -> Model:
-    spec, notes = job.spec, Notes()
+    spec = job.spec
+    notes = Notes()
     if spec.compact:
         return compact(spec, job.source, job.test_source, settings)
     inputs, examples = read_training_set(spec, job.source, notes)
@@ -97,7 +98,8 @@ def _describe_fit(model: Model, examples: Examples, notes: Notes) -> dict[str, A
 
 
 def _warn_of_weakness(report: dict[str, Any], tuned: Tuned, notes: Notes) -> None:
-    score, baseline = report["score"], report.get("baseline")
+    score = report["score"]
+    baseline = report.get("baseline")
     if score is not None and baseline is not None and score <= baseline:
         answer = quote(report["baseline_answer"]) if report["task"] == "classification" else "the mean"
         notes.warnings.append(

@@ -113,7 +113,8 @@ def _check_weights(examples: Examples) -> None:
     valid = np.isfinite(weights) & (weights >= 0)
     if not valid.all():
         k = np.argmin(valid)
-        row, given = examples.positions[k], "missing" if np.isnan(weights[k]) else weights[k]
+        row = examples.positions[k]
+        given = "missing" if np.isnan(weights[k]) else weights[k]
         raise InputError(f"the sample_weight of row {row} is {given}; a weight is a number from 0 up")
     if not weights.any():
         raise InputError("every sample_weight is 0")

@@ -15,6 +15,8 @@ from svmcore.model import Model
 _MOST_PLOTTED = 200
 """The points of a curve or a scatter plot, and the classes of a confusion matrix."""
 
+Scores = dict[str, float | None]
+
 
 class Answers(NamedTuple):
     """For some rows: what is true, and what a model said. Classes are positions among the labels."""
@@ -27,7 +29,8 @@ class Answers(NamedTuple):
 
     @classmethod
     def of(cls, model: Model, examples: Examples) -> Self:
-        machine, n = model.machine, len(examples)
+        machine = model.machine
+        n = len(examples)
         weights = np.ones(n) if examples.weights is None else examples.weights
         rows = model.transform(Rows(examples.values))
         predicted = machine.predict(rows)
@@ -51,29 +54,30 @@ class Answers(NamedTuple):
         return self._replace(predicted=np.full_like(self.predicted, answer), confidence=0 * self.confidence)
 
 
-def scores(answers: Answers) -> dict[str, float | None]:
+def scores(answers: Answers) -> Scores:
     """Every metric that a job may name. One that these rows do not define is None."""
     found = _class_scores(answers) if answers.confidence.shape[1] else _number_scores(answers)
     return {name: float(value) if np.isfinite(value) else None for name, value in found.items()}
 
 
-def describe_classes(answers: Answers, labels: Sequence[Label]) -> dict[str, Any]:
-    found, tally = scores(answers), _Tally.of(answers)
-    counts = _confusion(answers, None)
+def describe_classes(answers: Answers, found: Scores, labels: Sequence[Label]) -> dict[str, Any]:
+    k = len(labels)
+    counts = np.bincount(answers.truth * k + answers.predicted, minlength=k * k).reshape(k, k)
+    precision, recall, f1, _ = _by_class(answers)
     return {
         **{name: found[name] for name in ("accuracy", "balanced_accuracy", "f1_macro")},
         "auc": found["roc_auc"],
         "classes": [
-            {"label": label, "rows": int(rows), "precision": float(p), "recall": float(r), "f1": float(f1)}
-            for label, rows, p, r, f1 in zip(labels, counts.sum(axis=1), *tally[:3], strict=True)
+            {"label": label, "rows": int(rows), "precision": float(p), "recall": float(r), "f1": float(f)}
+            for label, rows, p, r, f in zip(labels, counts.sum(axis=1), precision, recall, f1, strict=True)
         ],
         "confusion_matrix": counts.tolist() if len(labels) <= _MOST_PLOTTED else None,
         "roc": _roc(answers) if len(labels) == 2 and found["roc_auc"] is not None else None,
     }
 
 
-def describe_numbers(answers: Answers) -> dict[str, Any]:
-    found, shown = scores(answers), _spread_out(len(answers.truth))
+def describe_numbers(answers: Answers, found: Scores) -> dict[str, Any]:
+    shown = _spread_out(len(answers.truth))
     mae, rmse = (found[f"neg_{name}_error"] for name in ("mean_absolute", "root_mean_squared"))
     return {
         "r2": found["r2"],
@@ -86,32 +90,19 @@ def describe_numbers(answers: Answers) -> dict[str, Any]:
     }
 
 
-class _Tally(NamedTuple):
-    """Of each class, with rows counted by their weights."""
-
-    precision: np.ndarray
-    recall: np.ndarray
-    f1: np.ndarray
-    actual: np.ndarray
-    said: np.ndarray
-
-    @classmethod
-    def of(cls, answers: Answers) -> Self:
-        confusion = _confusion(answers, answers.weights)
-        right, actual, said = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
-        precision, recall, f1 = (right / np.where(n, n, 1) for n in (said, actual, (said + actual) / 2))
-        return cls(precision, recall, f1, actual, said)
-
-
-def _confusion(answers: Answers, weights: np.ndarray | None) -> np.ndarray:
-    k = answers.confidence.shape[1]
-    return np.bincount(answers.truth * k + answers.predicted, weights, k * k).reshape(k, k)
+def _by_class(answers: Answers) -> tuple[np.ndarray, ...]:
+    """Precision, recall, F1 and the weight of the true rows."""
+    classes = np.arange(answers.confidence.shape[1])
+    return metrics.precision_recall_fscore_support(
+        answers.truth, answers.predicted, labels=classes, sample_weight=answers.weights, zero_division=0
+    )
 
 
 def _class_scores(answers: Answers) -> dict[str, float]:
     truth, predicted, weights, confidence = answers
-    tally = _Tally.of(answers)
-    present = np.flatnonzero(tally.actual)
+    precision, recall, f1, support = _by_class(answers)
+    present = np.flatnonzero(support)
+    present_or_predicted = np.union1d(present, predicted[weights > 0])
 
     def ranking(metric: Any, k: int) -> float:
         defined = len(present) > 1 and k in present
@@ -120,12 +111,12 @@ def _class_scores(answers: Answers) -> dict[str, float]:
     against_the_rest = present if len(present) > 2 else present[-1:]
     return {
         "accuracy": np.average(truth == predicted, weights=weights),
-        "balanced_accuracy": tally.recall[present].mean(),
-        "f1_macro": tally.f1[tally.actual + tally.said > 0].mean(),
-        "f1_weighted": np.average(tally.f1, weights=tally.actual),
-        "f1": tally.f1[1],
-        "precision": tally.precision[1],
-        "recall": tally.recall[1],
+        "balanced_accuracy": recall[present].mean(),
+        "f1_macro": f1[present_or_predicted].mean(),
+        "f1_weighted": np.average(f1, weights=support),
+        "f1": f1[1],
+        "precision": precision[1],
+        "recall": recall[1],
         "roc_auc": float(np.mean([ranking(metrics.roc_auc_score, k) for k in against_the_rest])),
         "average_precision": ranking(metrics.average_precision_score, 1),
     }

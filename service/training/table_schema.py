@@ -33,7 +33,8 @@ def learn_schema(spec: JobSpec, source: Source, notes: Notes) -> Schema:
 
 
 def _with_categories(column: Column, counts: Counter[str], notes: Notes) -> Column:
-    found, name = categories(counts), quote(column.name)
+    found = categories(counts)
+    name = quote(column.name)
     if len(found) > MAX_ONE_HOT:
         notes.warnings.append(f"Only the {MAX_ONE_HOT} commonest values of {name} are told apart.")
     if len(counts) <= MOST_CATEGORIES and (merged := quote_some(sorted(counts.keys() - set(found)))):

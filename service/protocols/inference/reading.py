@@ -47,7 +47,8 @@ def read_request(
 ) -> tuple[InferenceRequest, Any]:
     """The request without its data, and its rows for `score`."""
     end = len(body) if head_length is None else _head_end(head_length, len(body))
-    head, rest = body[:end], memoryview(body)[end:]
+    head = body[:end]
+    rest = memoryview(body)[end:]
     request, listed = _read_binary_head(head) if rest and end < _SHORT_HEAD else _read_head(head)
     first = request.inputs[0]
     by_column = _is_by_column(request, model)

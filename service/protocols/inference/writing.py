@@ -24,7 +24,8 @@ def write_answer(
         elif output.dtype.kind == "U":
             parameters = {"content_type": "str"}
         elif output.dtype == object:  # labels of several types, which no one datatype holds
-            output, parameters = np.array(list(map(_as_text, output))), {"content_type": "json"}
+            output = np.array(list(map(_as_text, output)))
+            parameters = {"content_type": "json"}
         tensor, data = tensors.pack(method, output, binary, parameters)
         outputs.append(tensor)
         parts.append(data)

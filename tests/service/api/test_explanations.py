@@ -11,11 +11,9 @@ from tests.harness import small_model
 def records():
     random = np.random.default_rng(0)
     for i in range(120):
-        age, town, day = (
-            round(random.uniform(18, 80), 2),
-            ["Köln", "Oslo", "Rome"][i % 3],
-            random.integers(900),
-        )
+        age = round(random.uniform(18, 80), 2)
+        town = ["Köln", "Oslo", "Rome"][i % 3]
+        day = random.integers(900)
         spend = round(1000 + 9 * age + 80 * (town == "Oslo") + 50 * np.sin(day) + random.normal(0, 20), 2)
         day = str(date(2021, 1, 1) + timedelta(int(day)))
         yield {"age": None if i % 9 == 4 else age, "town": None if i % 11 == 5 else town, "day": day}, spend

@@ -63,10 +63,8 @@ def test_every_form_of_a_table_gives_the_same_labels(client):
 
 
 def test_the_answer_is_of_the_method_and_the_type_asked_for(client):
-    body, expected = (
-        {"inputs": ROWS, "params": {"method": "predict_proba"}},
-        sources()["matrix"].predict_proba(X),
-    )
+    body = {"inputs": ROWS, "params": {"method": "predict_proba"}}
+    expected = sources()["matrix"].predict_proba(X)
     for accept, read in (
         ("text/html, */*;q=0.1", lambda data: json.loads(data)["predictions"]),
         ("text/csv", lambda data: np.loadtxt(io.BytesIO(data), delimiter=",")),
