@@ -84,9 +84,10 @@ def _invalid(body: bytes, error: Exception) -> ServiceError:
     try:
         path = _find_not_finite(json.loads(body.decode("utf-8-sig"), parse_int=float))
     except RecursionError:
-        return ServiceError(400, "invalid_json", "The body is nested too deeply.")
+        return ServiceError(400, "invalid_json", "The body is nested too deeply: JSON may have 1,024 levels.")
     except ValueError as fault:
-        return ServiceError(400, "invalid_json", f"The body is not JSON: {fault}.")
+        cure = "" if body.lstrip().startswith((b"{", b"[")) else " Rows in CSV need `Content-Type: text/csv`."
+        return ServiceError(400, "invalid_json", f"The body is not JSON: {fault}.{cure}")
     if path is None:
         return ServiceError(400, "invalid_json", f"The body cannot be read: {error}")
     where = ""

@@ -138,6 +138,7 @@ def test_a_bad_row_is_named(client, name, rows, message):
     ("body", "message"),
     [
         (b"", "not JSON"),
+        (b"a,b\n1,2\n", "Content-Type: text/csv"),
         (b'{"instances": [[1, 2, 3]', "column 25"),
         (b"[[1, 2, 3]]", "JSON object"),
         (b'{"instance": [[1, 2, 3]]}', "did you mean 'instances'"),
