@@ -4,9 +4,12 @@ import csv
 import io
 import re
 import sys
+from collections import Counter
 from typing import Any
 
 import orjson
+
+from svmcore.errors import InputError
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -25,6 +28,8 @@ class Output:
     def write(self, columns: Columns) -> None:
         names, values = zip(*columns, strict=True)
         if self._as_json:
+            if twice := [name for name, count in Counter(names).items() if count > 1]:
+                raise InputError(f"--keep: an answer is named {twice[0]!r} too, and JSON holds only one")
             rows = (dict(zip(names, row, strict=True)) for row in zip(*values, strict=True))
             text = b"".join(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE) for row in rows)
         else:

@@ -83,6 +83,13 @@ def test_a_kept_column_is_copied_as_it_stands(run):
     assert [row["id"] for row in table(run("predict m - --keep id", input=content))] == ids
 
 
+def test_json_does_not_lose_a_kept_column_to_an_answer_of_its_name(run):
+    run("train customers.csv --model m --target churn --no-evaluate")
+    content = as_csv([RECORDS[0] | {"prediction": "earlier"}])
+    assert "named 'prediction' too" in run("predict m - --keep prediction --json", 1, input=content).stderr
+    assert run("predict m - --keep prediction", input=content).stdout.split()[1].startswith("earlier,")
+
+
 def test_svmlight_files_are_predicted(run):
     X, y = blobs(labels=(-1, 1))
     run("train - --model m --no-evaluate", input=as_svmlight(X, y))
