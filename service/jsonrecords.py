@@ -81,7 +81,8 @@ def _split(
     """
     width = len(is_number)
     numbers, others = np.empty(len(text), np.uint8), np.empty(len(text), np.uint8)
-    numbers[:2] = others[:2] = _OPEN_LIST, _ZERO
+    numbers[0] = others[0] = _OPEN_LIST
+    numbers[1] = others[1] = _ZERO
     numbers_end = others_end = 2
     n_numbers = n_others = row = 0
     places = np.empty(len(text) // _SHORTEST_PAIR + width, np.int32)
