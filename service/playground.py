@@ -8,9 +8,9 @@ from pydantic import Field
 
 from service.errors import ServiceError
 from service.registry import Registry
-from service.schemas import Schema
+from service.validation import StrictObject
 from svmcore.errors import InputError
-from svmcore.features import schema
+from svmcore.features.schema import Column, Schema
 from svmcore.formulations import CClassification
 from svmcore.kernels.function import Kernel
 from svmcore.machine import Machine
@@ -29,13 +29,13 @@ Label = Literal["blue", "orange", "green", "pink"]
 Coordinate = Annotated[float, Field(ge=-EXTENT, le=EXTENT)]
 
 
-class Point(Schema):
+class Point(StrictObject):
     x: Coordinate
     y: Coordinate
     label: Label
 
 
-class Plot(Schema):
+class Plot(StrictObject):
     """The kernel is x·x', (x·x' + 1)^degree or exp(-gamma |x - x'|²)."""
 
     points: Annotated[list[Point], Field(max_length=1000)]
@@ -66,7 +66,8 @@ def picture(machine: Machine) -> dict[str, Any]:
     """All that the page draws of a fitted machine."""
     assert machine.classes is not None
     assert machine.support is not None
-    labels, points = machine.classes.tolist(), machine.support.tolist()
+    labels = machine.classes.tolist()
+    points = machine.support.tolist()
     return {
         "classes": labels,
         "converged": machine.converged,
@@ -83,10 +84,9 @@ def publish(plot: Plot, registry: Registry) -> int:
         raise ServiceError(422, "not_converged", "The solver ran out of steps. Lower C, and publish then.")
     params = machine.kernel._asdict() | {"C": plot.C, "tol": _TOL}
     params["kernel"] = params.pop("name")
-    inputs = schema.Schema((schema.Column("x"), schema.Column("y")))
-    return registry.publish(
-        MODEL, Model(machine, inputs, metadata={"estimator": "SVC", "params": params, "scale": "none"})
-    )
+    inputs = Schema((Column("x"), Column("y")))
+    metadata = {"estimator": "SVC", "params": params, "scale": "none"}
+    return registry.publish(MODEL, Model(machine, inputs, metadata=metadata))
 
 
 def _pairs(machine: Machine, labels: list[str], points: list[int]) -> Iterator[dict[str, Any]]:
@@ -114,7 +114,8 @@ def _leads(machine: Machine, count: int) -> Array:
     axis = np.linspace(-_GRID_EXTENT, _GRID_EXTENT, _GRID_SIDE)
     grid = np.stack(np.meshgrid(axis, axis[::-1]), axis=-1).reshape(-1, 2)
     values = machine.pairwise(grid, threads=1)
-    leads, votes = np.full((count, len(grid)), np.inf), np.zeros((count, len(grid)))
+    leads = np.full((count, len(grid)), np.inf)
+    votes = np.zeros((count, len(grid)))
     for (positive, negative), value in zip(pair_sides(count), values.T, strict=True):
         for side, lead in ((positive, value), (negative, -value)):
             np.minimum(leads[side], lead, out=leads[side])

@@ -7,8 +7,8 @@ import click
 from click.core import ParameterSource
 from pydantic import ValidationError
 
-from service.schemas import describe
 from service.settings import Settings
+from service.validation import describe
 
 if TYPE_CHECKING:
     from service.client import Client
@@ -22,6 +22,9 @@ home_option = click.option(
     is_eager=True,  # so that --url can see it
     type=click.Path(file_okay=False, path_type=Path),
     help="The folder of models, data sets and jobs.  [default: the current folder]",
+)
+json_option = click.option(
+    "--json", "as_json", is_flag=True, envvar="SVMSERVE_JSON", help="Print JSON, for scripts."
 )
 
 

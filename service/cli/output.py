@@ -4,12 +4,18 @@ import csv
 import io
 import re
 import sys
+from collections import Counter
 from typing import Any
 
 import orjson
 
+from svmcore.errors import InputError
+
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
+
+Columns = list[tuple[str, list[Any]]]
+"""Names and values. A list, as a kept column may have the name of an answer."""
 
 
 class Output:
@@ -17,20 +23,23 @@ class Output:
 
     def __init__(self, as_json: bool) -> None:
         self._as_json = as_json
-        self._begun = False
+        self.begun = False
 
-    def write(self, columns: list[tuple[str, list[Any]]]) -> None:
+    def write(self, columns: Columns) -> None:
         names, values = zip(*columns, strict=True)
         if self._as_json:
+            if twice := [name for name, count in Counter(names).items() if count > 1]:
+                raise InputError(f"--keep: an answer is named {twice[0]!r} too, and JSON holds only one")
             rows = (dict(zip(names, row, strict=True)) for row in zip(*values, strict=True))
             text = b"".join(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE) for row in rows)
         else:
             lines = io.StringIO()
             writer = csv.writer(lines, lineterminator="\n")
-            writer.writerows([] if self._begun else [map(_cell, names)])
+            if not self.begun:
+                writer.writerow(map(_cell, names))
             writer.writerows(zip(*map(_cells, values), strict=True))
             text = lines.getvalue().encode()
-        self._begun = True
+        self.begun = True
         sys.stdout.buffer.write(text)
         sys.stdout.buffer.flush()
 

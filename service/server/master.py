@@ -20,7 +20,7 @@ from service.errors import ServiceError
 from service.monitoring import logs
 from service.server.worker import ConnectionWorker
 from service.settings import Settings
-from service.shared import Gauge
+from service.shared_memory import Gauge
 from service.warmup import warm_up
 
 _TRAINER_RESTART_SECONDS = 1
@@ -83,9 +83,8 @@ class Server(BaseApplication):
 
     def _give_seat(self, master: Arbiter, worker: ConnectionWorker) -> None:
         taken = {other.seat for other in master.WORKERS.values()}
-        worker.seat = (
-            next(seat for seat in itertools.count() if seat not in taken) % self._service.seats.count
-        )
+        free = next(seat for seat in itertools.count() if seat not in taken)
+        worker.seat = free % self._service.seats.count
         worker.crowd = self._crowd
 
     def _take_seat(self, master: Arbiter, worker: ConnectionWorker) -> None:

@@ -10,17 +10,16 @@ from typing import Any
 import numpy as np
 import simdjson
 
-from service.jsonrows import envelope, number_matrix, parse_lazily, plain
+from service.jsonrows import envelope, number_matrix, parse_lazily
 from service.limits import Limits
-from service.schemas import parse
 from service.settings import Settings
 from service.tables.blocks import Matrices, MatrixBlock, Table, rows_from
 from service.tables.description import Description
 from service.tables.reading import LabelProfile, describe
 from service.training.spec import InlineData, JobRequest, JobSpec
+from service.validation import parse
 from svmcore.errors import InputError
 from svmcore.features.records import Matrix, is_sparse_row, read_lists, read_sparse
-from svmcore.features.schema import Schema
 from svmcore.features.text import quote
 
 BODY = "request.json"
@@ -46,7 +45,7 @@ class Inline:
             self.info.columns = [described if c.name == "y" else c for c in self.info.columns]
 
     @contextmanager
-    def open(self, expected: Schema | None = None, test: bool = False) -> Iterator[Table | Matrices]:
+    def open(self, test: bool = False) -> Iterator[Table | Matrices]:
         yield replace(self._data, blocks=iter(self._blocks))
 
     def keep_in(self, folder: Path) -> None:
@@ -57,16 +56,14 @@ class Inline:
 def read_request(body: bytes, settings: Settings) -> tuple[JobSpec, Inline | None]:
     document = parse_lazily(body)
     fields, _ = envelope(document, JobRequest, skip="data")
-    given: Any = document.get("data")
-    fields["data"], rows = (
-        envelope(given, InlineData, "X") if isinstance(given, simdjson.Object) else (plain(given), None)
-    )
+    fields["data"], rows = envelope(document.get("data"), InlineData, "X")
     Limits(settings).check_rows(len(rows or ()))
     request = parse(JobRequest, fields)
     if rows is None or request.data is None:
         return _without_data(request), None
     _check_vectors(request.data, len(rows))
-    spec, text = _without_data(request), rows.mini
+    spec = _without_data(request)
+    text = rows.mini
     try:
         data = _read_rows(rows, text, request.data, Limits(settings))
     except InputError as error:

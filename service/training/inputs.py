@@ -40,7 +40,8 @@ def choose_inputs(spec: JobSpec, data: Description) -> Choice:
     left_out = dict.fromkeys(candidates.keys() - wanted, "it is not among the job's inputs")
     columns = []
     for name in wanted:
-        info, declared = candidates[name], spec.types.get(name)
+        info = candidates[name]
+        declared = spec.types.get(name)
         kind = declared.partition(":")[0] if declared else info.type
         if kind == "identifier" and not declared and info.whole and (spec.inputs or len(candidates) == 1):
             kind = "number"
@@ -64,6 +65,12 @@ def spellings(spec: JobSpec, data: Description) -> dict[int, str]:
     """By position, how to read ambiguous cells: as the whole file shows, else as the job says."""
     found = (info.spelling or _declared_spelling(spec, info.name) for info in data.columns)
     return {j: spelling for j, spelling in enumerate(found) if spelling}
+
+
+def type_name(column: Column) -> str:
+    """What a job's "types" would say to read this column the same way again."""
+    ways = (f":{way}" for way, start in _SPELLINGS.items() if (column.spelling or "").startswith(start))
+    return column.type + next(ways, "")
 
 
 def _declared_spelling(spec: JobSpec, name: str) -> str | None:
