@@ -61,11 +61,11 @@ class Formulation(ABC):
 
     def start_near(self, problem: Problem, coefficients: Array) -> Array:
         """A feasible start, from another machine's coefficient for each variable's row."""
-        beta = np.clip(
-            coefficients, np.where(problem.lower < 0, -np.inf, 0), np.where(problem.upper > 0, np.inf, 0)
-        )
+        signs = np.where(problem.lower < 0, -np.inf, 0), np.where(problem.upper > 0, np.inf, 0)
+        beta = np.clip(coefficients, *signs)
         if problem.start.any() and beta.any():  # the sizes have a fixed sum
-            beta *= abs(problem.start).sum() / abs(beta).sum()
+            ratio = abs(problem.start).sum() / abs(beta).sum()
+            beta *= ratio if abs(ratio - 1) > 1e-12 else 1  # rounding would take variables off their bounds
         return problem.feasible_near(beta)
 
     def certify(self, outcome: Outcome) -> Certificate:

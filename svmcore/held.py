@@ -29,15 +29,19 @@ structref.define_proxy(Held, _HeldType, ["value"])
 
 
 @interruptible()
-def bind(loop: Any, value: Any, *others: numba.types.Type) -> Callable[..., Any]:
-    """A `compiled` loop with `value` held as its first argument. It takes the types of the others on trust."""
-    held = _hold(value)
-    return partial(_specialised(loop, numba.typeof(held), *others), held)
+def hold(value: Any) -> Held:
+    held: Held = _hold(value)
+    return held
 
 
 @compiled
 def _hold(value: Any) -> Held:
     return Held(value)
+
+
+def bind(loop: Any, held: Held, *others: numba.types.Type) -> Callable[..., Any]:
+    """A `compiled` loop with `held` as its first argument. It takes the types of the others on trust."""
+    return partial(_specialised(loop, numba.typeof(held), *others), held)
 
 
 @cache

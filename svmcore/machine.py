@@ -1,5 +1,6 @@
 """A trained kernel machine: from rows of numbers to values, labels and probabilities."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
@@ -24,7 +25,7 @@ from svmcore.threads import split
 Task = Literal["classification", "regression", "outlier"]
 Rule = Literal["vote", "top_score", "probable"]
 
-_FIRST_ROW = np.arange(1)
+_FIRST_ROW, _FLOAT64 = np.arange(1), np.dtype(np.float64)
 _CLOSE_CALL = 5e-3  # two classes' scores are this near: float64 decides
 
 
@@ -111,6 +112,10 @@ class Machine:
         return self._map(Z, self._probabilities, threads)
 
     def predict(self, Z: Any, threads: int | None = None) -> Array:
+        if type(Z) is np.ndarray and Z.shape == self._lone_row and Z.dtype == _FLOAT64:
+            answer = self._answer_row(np.ascontiguousarray(Z), self._class_count)
+            if not math.isnan(answer):
+                return np.array([answer]) if self.classes is None else self.classes[int(answer), None].copy()
         if self.classes is not None:
             return self.classes[self._map(Z, self._winners, threads)]
         values = self._map(Z, self.expansion.values, threads).ravel()
@@ -135,6 +140,17 @@ class Machine:
 
         split(answer_range, matrix.height, matrix.height * self.expansion.cost, threads, pieces_each=1)
         return blocks[0] if len(blocks) == 1 else np.concatenate([blocks[begin] for begin in sorted(blocks)])
+
+    @cached_property
+    def _lone_row(self) -> tuple[int, int] | None:
+        """The shape of a single row, if one compiled call can predict it."""
+        plain = self.rule == "vote" and self.task != "outlier" and self.expansion.panels
+        return (1, self.n_features) if plain else None
+
+    @cached_property
+    def _answer_row(self) -> Callable[[Array, int], float]:
+        assert self.expansion.panels
+        return self.expansion.panels.answer_row
 
     def _winners(self, matrix: Matrix, ids: Array) -> Array:
         if self.rule == "probable":

@@ -1,7 +1,7 @@
 """Cross-validation over C and gamma, on folds that the caller has prepared.
 
 One task is one fold and one gamma. It walks up the Cs, each solve starting from the last one's alphas, its
-gradient and its kernel rows. On wide rows a task takes all gammas, which share the distances.
+gradient and its kernel rows. With only one C, the first fold's alphas start the others. On wide rows a task takes all gammas, which share the distances.
 Tasks run through joblib: on threads, or on a Dask cluster.
 """
 
@@ -20,9 +20,12 @@ from sklearn.metrics import check_scoring
 
 from svmcore import progress
 from svmcore.errors import InputError
+from svmcore.estimators.attributes import by_distinct_row
 from svmcore.kernels.layout import without_zeros
 from svmcore.kernels.width import scale_gamma
 from svmcore.matrix import Array, as_matrix
+from svmcore.solver.smo import LARGEST_BLOCK
+from svmcore.training import Examples
 
 _STEP = 4.0
 _MOST_WIDENINGS = 4
@@ -67,6 +70,21 @@ class Surface(NamedTuple):
     @property
     def best_score(self) -> float:
         return float(self.scores[self.best_place].mean())
+
+
+class _Alphas(NamedTuple):
+    """One fold's solution, by the numbers that its rows have in all folds."""
+
+    rows: Array
+    coefficients: Array
+    classes: Array | None
+
+    def guess_for(self, fold: Fold, examples: Examples) -> Array | None:
+        if not np.array_equal(self.classes, examples.classes) or examples.sizes.max() <= LARGEST_BLOCK:
+            return None  # small programs are quicker in batches
+        places = np.full(max(fold.train.max(), self.rows.max(initial=0)) + 1, fold.train.size)
+        places[fold.train] = np.arange(fold.train.size)
+        return by_distinct_row(examples, places[self.rows], self.coefficients)
 
 
 def search(
@@ -149,25 +167,35 @@ def _score_grid(
 ) -> Array:
     together = len(gammas) if len(gammas) > 2 and _shares_distances(estimator, folds[0]) else 1
     spans = [slice(first, first + together) for first in reversed(range(0, len(gammas), together))]
-    threads, places = estimator._settings().threads, list(product(spans, range(len(folds))))
-    plain = clone(estimator).set_params(n_jobs=-(-threads // len(places)), verbose=False, warm_start=False)
-    scores, name = np.empty((len(Cs), len(gammas), len(folds))), uuid.uuid4().hex
-    tasks = (
-        joblib.delayed(_score_fold)(name, plain, folds[f], Cs, gammas[span], scoring) for span, f in places
-    )
-    backend, _ = joblib.parallel.get_active_backend(prefer="threads")
-    hands = threads if getattr(backend, "uses_threads", False) else -1
-    parallel = joblib.Parallel(
-        hands, prefer="threads", return_as="generator", pre_dispatch="all", batch_size=1
-    )
+    # The alphas of the last C are a better start than another fold's, and need no wait for it.
+    leads = len(Cs) == 1 and folds[0].train.size > LARGEST_BLOCK
+    waves = [range(1), range(1, len(folds))] if leads else [range(len(folds))]
+    scores, seeds = np.empty((len(Cs), len(gammas), len(folds))), [None] * len(gammas)
+    name, threads, done = uuid.uuid4().hex, estimator._settings().threads, 0
     try:
-        for done, ((span, fold), found) in enumerate(zip(places, parallel(tasks), strict=True), 1):
-            scores[:, span, fold] = found
-            progress.report(done / len(places))
+        for wave in filter(None, waves):
+            places = list(product(spans, wave))
+            plain = clone(estimator).set_params(n_jobs=-(-threads // len(places)), verbose=False)
+            tasks = [
+                joblib.delayed(_score_fold)(name, plain, folds[f], Cs, gammas[span], seeds[span], scoring)
+                for span, f in places
+            ]
+            for (span, fold), (found, alphas) in zip(places, _run(tasks, threads), strict=True):
+                scores[:, span, fold], done = found, done + 1
+                if leads and fold == 0:
+                    seeds[span] = alphas
+                progress.report(done / len(spans) / len(folds))
     except BaseException:
         _abandoned.add(name)  # joblib lets running threads run on
         raise
     return scores
+
+
+def _run(tasks: list[Any], threads: int) -> Any:
+    backend, _ = joblib.parallel.get_active_backend(prefer="threads")
+    hands = threads if getattr(backend, "uses_threads", False) else -1
+    options = {"prefer": "threads", "return_as": "generator", "pre_dispatch": "all", "batch_size": 1}
+    return joblib.Parallel(hands, **options)(tasks)
 
 
 def _shares_distances(estimator: Any, fold: Fold) -> bool:
@@ -177,8 +205,16 @@ def _shares_distances(estimator: Any, fold: Fold) -> bool:
 
 
 def _score_fold(
-    name: str, estimator: Any, fold: Fold, Cs: list[Any], gammas: list[Any], scoring: Any
-) -> Array:
+    name: str,
+    estimator: Any,
+    fold: Fold,
+    Cs: list[Any],
+    gammas: list[Any],
+    seeds: Sequence[_Alphas | None],
+    scoring: Any,
+) -> tuple[Array, list[_Alphas | None]]:
+    """The scores by C and gamma, and each gamma's last alphas. `seeds` are another fold's, to start from."""
+
     def stop_if_abandoned(_: progress.Progress) -> None:
         if name in _abandoned:
             raise CancelledError
@@ -192,13 +228,18 @@ def _score_fold(
     )
     examples = model._read_examples(fold.X_train, fold.y_train, fold.sample_weight)
     examples.distances = {} if len(gammas) > 1 else None
+    alphas: list[_Alphas | None] = [None] * len(gammas)
     with progress.reporting(stop_if_abandoned), config_context(skip_parameter_validation=True):
-        for column, gamma in enumerate(gammas):
-            fits = model.set_params(**_given(gamma=gamma))._fit_along(sorted(values), examples)
+        for column, (gamma, seed) in enumerate(zip(gammas, seeds, strict=True)):
+            guess = seed and seed.guess_for(fold, examples)
+            fits = model.set_params(**_given(gamma=gamma))._fit_along(sorted(values), examples, guess)
             for row, converged in zip(np.argsort(values, kind="stable"), fits, strict=True):
                 if converged:
                     scores[row, column] = scorer(model, fold.X_test, fold.y_test, **weight)
-    return scores
+            if converged:
+                machine = model.machine_
+                alphas[column] = _Alphas(fold.train[machine.support], machine.coefficients, machine.classes)
+    return scores, alphas
 
 
 def _accuracy(model: Any, X: Any, y: Array, sample_weight: Array | None = None) -> float:

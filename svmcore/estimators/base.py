@@ -83,10 +83,8 @@ class BaseSVM(BaseEstimator, ABC):
         before = dict(vars(self))
         try:
             examples = self._read_examples(X, y, sample_weight)
-            trainer, guess = (
-                self._trainer(examples),
-                self._guess(examples, before) if self.warm_start else None,
-            )
+            trainer = self._trainer(examples)
+            guess = self._guess(examples, before) if self.warm_start else None
             with progress.bar(type(self).__name__, shown=bool(self.verbose)):
                 parts = trainer.solve(self._calibration(examples), guess)
             self._adopt(trainer, parts)
@@ -154,13 +152,13 @@ class BaseSVM(BaseEstimator, ABC):
     def _calibration(self, examples: Examples) -> Calibration | None:
         return None
 
-    def _fit_along(self, Cs: Sequence[float], examples: Examples) -> Iterator[bool]:
+    def _fit_along(self, Cs: Sequence[float], examples: Examples, guess: Array | None) -> Iterator[bool]:
         """Become the model for each of the rising `Cs` in turn, and say whether it converged.
 
         Only what predicts is set, and none of the fitted attributes.
         """
         trainer = self._trainer(examples)
-        for parts in trainer.solve_along(Cs, self._calibration(examples)):
+        for parts in trainer.solve_along(Cs, self._calibration(examples), guess):
             if converged := all(part.certificate.stop == "converged" for part in parts):
                 self.machine_ = trainer.machine(
                     parts, trainer.support(parts), getattr(self, "break_ties", False)

@@ -15,9 +15,9 @@ import numpy as np
 from scipy import sparse
 
 from svmcore.arrays import as_dense
-from svmcore.expansion.loops import Doubt, expand, project, weigh
+from svmcore.expansion.loops import Doubt, answer_row, expand, project, weigh
 from svmcore.expansion.terms import Terms, stored_shape
-from svmcore.held import bind
+from svmcore.held import Held, bind, hold
 from svmcore.interrupts import interruptible
 from svmcore.kernels.function import DENSE, DISTANCE, RBF, SPARSE, WIDE, Kernel, Recipe
 from svmcore.kernels.gram import COST_OF_FUNCTION
@@ -28,7 +28,9 @@ from svmcore.matrix import Array, Matrix, read_only
 
 Arrays = dict[str, Array]
 
-_CALL = numba.typeof(Matrix.of(np.zeros((1, 1)))), numba.int64[::1], numba.float64, numba.float64[:, ::1]
+_TABLE = numba.float64[:, ::1]
+_EXPAND_TYPES = numba.typeof(Matrix.of(np.zeros((1, 1)))), numba.int64[::1], numba.float64, _TABLE
+_ROW_TYPES = _TABLE.copy(readonly=True), numba.int64
 
 
 def stored(arrays: Arrays, name: str, dtype: Any, *sizes: int) -> Array:
@@ -65,7 +67,9 @@ class Packed:
         doubt = Doubt(0.0, 0.0, 0.0, signs_matter)
         if layout.like.itemsize == 4:
             sizes = abs(lines).max(axis=0)
-            doubt = Doubt(float(sizes.max()), math.sqrt(np.square(sizes).sum()), survey.largest_norm, signs_matter)
+            doubt = Doubt(
+                float(sizes.max()), math.sqrt(np.square(sizes).sum()), survey.largest_norm, signs_matter
+            )
         points, terms = pack(layout, survey.matrix), Terms.of(lines, counts, bias, layout.like)
         return cls(layout.recipe, layout.centre, points, terms, doubt)
 
@@ -87,7 +91,16 @@ class Packed:
     def evaluate(self) -> Callable[[Matrix, Array, float, Array], bool]:
         if self.recipe.layout == WIDE:
             return partial(_walk_index, self.recipe, self.points, self.terms)
-        return bind(expand, (self.recipe, self.centre, self.points, self.terms, self.doubt), *_CALL)
+        return bind(expand, self._held, *_EXPAND_TYPES)
+
+    @cached_property
+    def answer_row(self) -> Callable[[Array, int], float]:
+        """For panels, and a float64 array in C's order."""
+        return bind(answer_row, self._held, *_ROW_TYPES)
+
+    @cached_property
+    def _held(self) -> Held:
+        return hold((self.recipe, self.centre, self.points, self.terms, self.doubt))
 
     def to_parts(self) -> tuple[dict[str, Any], Arrays]:
         arrays = {"centre": self.centre, "coefficients": self.terms.coefficients, "sizes": self.terms.sizes}

@@ -16,8 +16,9 @@ from svmcore.kernels.function import RBF, Recipe
 from svmcore.kernels.packing import aligned, prepare
 from svmcore.kernels.rounding import FLOAT32_ROUNDING, roundings
 from svmcore.kernels.tile import BLOCK, tile
-from svmcore.matrix import Array, Matrix, column_of, extent
-from svmcore.simd import item, tail
+from svmcore.matrix import Array, Matrix, all_finite, column_of, extent
+from svmcore.multiclass import vote
+from svmcore.simd import frozen, item, tail
 
 PROMISE = 5e-4
 """A float32 value is within this, times max(1, |value|), of the float64 value, or it is recomputed."""
@@ -98,7 +99,17 @@ def expand(form: Held, matrix: Matrix, ids: Array, tolerance: float, out: Array)
         _start(terms, batch.size, values)
         for first in range(0, size, SPAN):
             last = min(first + SPAN, size)
-            tile(recipe, rows, batch, points, tail(points.values, first * rows.width), first, last - first, K, places)
+            tile(
+                recipe,
+                rows,
+                batch,
+                points,
+                tail(points.values, first * rows.width),
+                first,
+                last - first,
+                K,
+                places,
+            )
             add_terms(terms, K, np.int64(SPAN), batch.size, first, last, values, squares, scratch)
         if K.itemsize == 8:
             marked |= _mark_overflow(values, batch.size * pairs)
@@ -109,6 +120,24 @@ def expand(form: Held, matrix: Matrix, ids: Array, tolerance: float, out: Array)
             own = tail(values, i * pairs), tail(squares, i * groups)
             marked |= _mark_doubt(recipe, doubt, terms, length, norm, tolerance, *own)
     return marked
+
+
+@compiled
+def answer_row(form: Held, row: Array, classes: int) -> float:
+    """One dense row's winning class or, with no `classes`, its value. NaN leaves the row to the other loops.
+
+    Between these steps, Python would take several times as long as a small model does.
+    """
+    ids, out = np.empty(1, np.int64), np.empty((1, form.value[3].bias.size), np.float64)
+    values, ids[0] = frozen(row.reshape(row.size)), 0
+    matrix = Matrix(values, frozen(np.empty(0, np.int32)), frozen(ids[:0]), ids.size, row.size)
+    if not all_finite(values):
+        return np.nan
+    expand(form, matrix, ids, np.inf if classes else PROMISE, out)
+    if not classes:
+        return out[0, 0]
+    vote(out, classes, ids)
+    return ids[0] if ids[0] >= 0 else np.nan
 
 
 @compiled

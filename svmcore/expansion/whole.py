@@ -13,7 +13,7 @@ from svmcore.errors import InputError
 from svmcore.expansion.forms import Arrays, Folded, Given, Packed, fold, stored
 from svmcore.expansion.loops import PROMISE
 from svmcore.expansion.terms import Terms
-from svmcore.kernels.function import PANEL, Kernel
+from svmcore.kernels.function import PANEL, WIDE, Kernel
 from svmcore.kernels.layout import FLOAT64, Survey
 from svmcore.kernels.packing import unpack
 from svmcore.matrix import Array, Matrix, as_matrix, read_only
@@ -110,6 +110,12 @@ class Expansion:
     def rounds(self) -> bool:
         """Whether `values` may differ from the float64 ones."""
         return isinstance(self.fast, Packed)
+
+    @property
+    def panels(self) -> Packed | None:
+        """The form that is tried first, if the tile reads it."""
+        form = self.fast or self.exact
+        return form if isinstance(form, Packed) and form.recipe.layout != WIDE else None
 
     def values(self, matrix: Matrix, ids: Array, exact: bool = False) -> Array:
         """A line for each of the rows `ids`, and a column for each pair."""

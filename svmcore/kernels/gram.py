@@ -1,5 +1,7 @@
 """The kernel matrix as the solver sees it. It is never formed: its parts are computed, or read, on demand."""
 
+import itertools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -87,7 +89,9 @@ class Gram:
         def fill_by_symmetry(first: int, last: int) -> None:
             for turn in range(first, last):  # long and short columns take turns, which evens out the ranges
                 panel = turn // 2 if turn % 2 else columns.panels - 1 - turn // 2
-                fill(self.recipe, self.rows, ids[: (panel + 1) * PANEL], points, flat, places, panel, panel + 1)
+                fill(
+                    self.recipe, self.rows, ids[: (panel + 1) * PANEL], points, flat, places, panel, panel + 1
+                )
                 own = slice(panel * PANEL, min(self.size, (panel + 1) * PANEL))
                 values[own, : own.start] = values[: own.start, own].T
 
@@ -97,7 +101,8 @@ class Gram:
 
 def mixed(count: int) -> Array:
     """An order that breaks up runs of one sign, whose partial sums, and so their rounding, would grow."""
-    return np.argsort(np.arange(count, dtype=np.uint32) * np.uint32(0x9E3779B9))
+    stride = next(k for k in itertools.count(int(0.618 * count) + 1) if math.gcd(k, count) == 1 or not count)
+    return np.arange(0, count * stride, stride) % count
 
 
 class Columns:

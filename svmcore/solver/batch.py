@@ -13,10 +13,11 @@ from svmcore.kernels.block import lazy_block
 from svmcore.kernels.function import Recipe
 from svmcore.kernels.packing import Rows
 from svmcore.matrix import Array
+from svmcore.simd import LANES
 from svmcore.solver.certificate import MEASURES, measure
 from svmcore.solver.problem import make_feasible
 from svmcore.solver.smo import WHOLE_GOAL, optimise_block, subtract_rows
-from svmcore.solver.working_set import extremes, select
+from svmcore.solver.working_set import PADDING, extremes
 
 
 class Batch(NamedTuple):
@@ -51,13 +52,16 @@ def solve_batch(recipe: Recipe, rows: Rows, batch: Batch, limit: int) -> Solved:
     shape = batch.tols.size, batch.edges.size - 1
     spent, levels = np.empty(shape, np.int64), np.empty(shape, np.float64)
     sums = np.empty((shape[0], shape[1], MEASURES), np.float64)
-    whole, tops, bottoms = np.empty(2, np.int64), np.empty(1, np.float64), np.empty(1, np.float64)
+    whole, groups = np.empty(2, np.int64), np.empty(2, np.int64)
+    tops, bottoms = np.empty(1, np.float64), np.empty(1, np.float64)
     for program in range(batch.edges.size - 1):
         first, last = batch.edges[program], batch.edges[program + 1]
         linear, whole[0], whole[1] = batch.linear[first:last], 0, last - first
-        chosen, groups = select(linear, linear, linear, linear, whole, whole[:0], linear.size)
-        ids, changes = np.empty(chosen.size, np.int64), np.empty(chosen.size, np.float64)
+        groups[0], groups[1] = 0, (linear.size + LANES - 1) & -LANES
+        chosen, ids = np.empty(groups[1], np.int64), np.empty(groups[1], np.int64)
+        changes = np.empty(chosen.size, np.float64)
         for t in range(chosen.size):
+            chosen[t] = t if t < linear.size else PADDING
             ids[t] = batch.rows[first + max(chosen[t], 0)]
         block = lazy_block(recipe, rows, ids, np.bool_(True))
         for stage, origin in enumerate(batch.origins):

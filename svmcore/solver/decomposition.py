@@ -14,15 +14,14 @@ from svmcore.kernels.block import Block
 from svmcore.matrix import Array
 from svmcore.solver.newton import newton_steps
 from svmcore.solver.problem import Budget, Problem, Solution, Stop
-from svmcore.solver.smo import LARGEST_WHOLE, WHOLE_GOAL, optimise_block, subtract_rows
+from svmcore.solver.smo import LARGEST_BLOCK, WHOLE_GOAL, optimise_block, subtract_rows
 from svmcore.solver.view import View
 from svmcore.solver.working_set import PADDING, extremes, select, undecided
 
-_BLOCK = 1024
-_COSTLY_BLOCK = 256  # it is filled whole, where the other is filled as it is read
-_BLOCK_GOAL = 0.2  # the share of the gap that a block is solved down to
+_COSTLY_BLOCK = 256  # it is filled whole, where the largest is filled as it is read
+_BLOCK_GOAL = 0.3  # the share of the gap that a block is solved down to
 _WORTH_SHRINKING = 0.7  # the most that may be kept
-_VIOLATORS, _VIOLATORS_GOAL = 0.25, 0.2  # the share kept where too few are decided, and its goal
+_VIOLATORS, _VIOLATORS_GOAL = 0.25, 0.3  # the share kept where too few are decided, and its goal
 _PATIENCE = 16  # a wrong guess of what to set aside may cost this many times the check of it
 _FEWEST_TO_SHRINK = 128
 _MOST_FOR_NEWTON = 600
@@ -36,9 +35,7 @@ class _ActiveSet:
         self.gradient, self.beta = state[:2]
         self.size, self.working_set = self.beta.size, kernel.rows[:0]
         self.tops, self.bottoms = np.empty((2, groups.size - 1))
-        self.block_size = (
-            _COSTLY_BLOCK if kernel.is_costly else self.size if self.size <= LARGEST_WHOLE else _BLOCK
-        )
+        self.block_size = _COSTLY_BLOCK if kernel.is_costly else min(self.size, LARGEST_BLOCK)
 
     def gap(self) -> float:
         return extremes(*self.state, self.groups, self.tops, self.bottoms)
@@ -101,10 +98,10 @@ class _ActiveSet:
 
     def _most_violating(self) -> Array | None:
         """The free variables and the worst violators. Solving them roughly spares the rest many updates."""
-        if self.size < 2 * LARGEST_WHOLE:
+        if self.size < 2 * LARGEST_BLOCK:
             return None
         (free,) = self._free().nonzero()
-        count = int(max(_VIOLATORS * self.size, 2 * free.size, LARGEST_WHOLE))
+        count = int(max(_VIOLATORS * self.size, 2 * free.size, LARGEST_BLOCK))
         if 2 * count > self.size:
             return None
         keep = np.zeros(self.size + 1, bool)  # padding marks the last

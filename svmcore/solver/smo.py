@@ -26,10 +26,11 @@ from svmcore.simd import (
 )
 from svmcore.solver.working_set import PADDING
 
-LARGEST_WHOLE = TAG_LIMIT - 2 * LANES
+LARGEST_BLOCK = TAG_LIMIT - 2 * LANES
 """The most variables in a block, less the padding of two groups."""
 WHOLE_GOAL = 1e-4
 """The share of its gap that a block can get down to before the gradient has to be measured anew."""
+_PLAIN_STEPS = 16  # a problem that so few steps solve gets its exact optimum
 _BARRED = 1e30
 _FARTHEST = 1e6  # in gaps; keeps squares finite in float32
 
@@ -58,6 +59,12 @@ def _pick_j(
         a = maximum(load(diagonal, t) + diagonal[i] - load(K_i, t), tau)
         best, gap = maximum(tagged(b * b / a, t), best), maximum(b, gap)
     return position_of_highest(best), highest(gap)
+
+
+@inlined
+def _relaxation(K_ij: float, mean_diagonal: float) -> float:
+    """Overshoot, as successive over-relaxation does: the more alike rows are, the more later steps undo."""
+    return 1 + 0.65 * min(1.0, max(0.0, K_ij / mean_diagonal))
 
 
 @compiled
@@ -111,6 +118,8 @@ def optimise_block(
             compute_row(block, np.int64(j))
         u, v = chosen[i], chosen[j]
         room_up, room_down = upper[u] - beta[u], beta[v] - lower[v]
+        if iterations >= _PLAIN_STEPS:
+            unclipped *= _relaxation(K[places[i] + j], diagonal[i] + diagonal[j])
         step = min(unclipped, room_up, room_down)
         # A step that ends within rounding of a bound ends on it.
         beta[u] = upper[u] if step >= room_up - 1e-13 * abs(beta[u]) else beta[u] + step

@@ -10,13 +10,25 @@ from svmcore.kernels.gram import Columns, Gram
 from svmcore.matrix import Array
 
 
+def _numbered(rows: Array) -> tuple[Array, Array]:
+    """The distinct rows, and each one's place among them. A table beats a sort unless it is mostly empty."""
+    size = rows.max(initial=0) + 1
+    if size > 64 * rows.size:
+        return np.unique(rows, return_inverse=True)
+    present, places = np.zeros(size, bool), np.empty(size, np.int64)
+    present[rows] = True
+    (distinct,) = present.nonzero()
+    places[distinct] = np.arange(distinct.size)
+    return distinct, places[rows]
+
+
 class View:
     """It may outlive a solve: the next one on the same variables then finds its cache filled."""
 
     def __init__(self, gram: Gram, rows: Array, shared: bool, cache_bytes: float) -> None:
         self.gram, self.rows, self._cache_bytes = gram, rows, cache_bytes
         self._slots: Array | None
-        self._distinct, self._slots = np.unique(rows, return_inverse=True) if shared else (rows, None)
+        self._distinct, self._slots = _numbered(rows) if shared else (rows, None)
         self.in_float64, self.is_costly = gram.like.itemsize == 8, is_costly(gram)
         self._whole: Block | None = None
 
@@ -45,7 +57,7 @@ class View:
         if self._slots is None:
             self.columns.accumulate(sources, -changes, gradient)
             return
-        sources, slots = np.unique(sources, return_inverse=True)
+        sources, slots = _numbered(sources)
         changes, sums = np.bincount(slots, changes), np.zeros(self._distinct.size)
         self.columns.accumulate(sources[changes != 0], changes[changes != 0], sums)
         gradient -= sums[self._slots]

@@ -4,9 +4,11 @@ At the optimum each group has a level: no variable that can rise has a gradient 
 fall has one below it. The gap is the highest gradient of the first kind less the lowest of the second.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
-from svmcore.jit import compiled, inlined, inner
+from svmcore.jit import compiled, inlined
 from svmcore.matrix import Array
 from svmcore.simd import LANES
 
@@ -38,43 +40,6 @@ def _barred(allowed: bool) -> float:
     return np.float64(1 - np.int64(allowed)) * 1e300
 
 
-@inner
-def _take_steepest(
-    sign: float,
-    gradient: Array,
-    beta: Array,
-    bound: Array,
-    taken: Array,
-    first: int,
-    last: int,
-    keys: Array,
-    out: Array,
-) -> int:
-    """Mark and write to `out` the untaken variables, off `bound`, with the highest sign * gradient."""
-    size = out.size
-    for slot in range(size):
-        keys[slot], out[slot] = -1e299, PADDING
-    for t in range(np.uint64(first), np.uint64(last if size else first)):
-        key = sign * gradient[t] - _barred((beta[t] != bound[t]) & ~taken[t])
-        if key > keys[0]:  # `keys` is a heap with its least on top
-            slot, child = 0, 1
-            while child < size:
-                child += child + 1 < size and keys[child + 1] < keys[child]
-                if keys[child] >= key:
-                    break
-                keys[slot], out[slot] = keys[child], out[child]
-                slot, child = child, 2 * child + 1
-            keys[slot], out[slot] = key, t
-    count = 0
-    for slot in range(size):
-        if out[slot] != PADDING:
-            out[count] = out[slot]
-            taken[out[count]] = True
-            count += 1
-    return count
-
-
-@compiled
 def select(
     gradient: Array, beta: Array, lower: Array, upper: Array, groups: Array, previous: Array, size: int
 ) -> tuple[Array, Array]:
@@ -83,37 +48,44 @@ def select(
     Up to half of it is the last set's free variables, newest first, which stops zigzagging between sets.
     The rest is the worst violators from either side.
     """
-    share = size // (groups.size - 1)
-    chosen, edges = np.empty(size + LANES * groups.size, np.int64), np.empty(groups.size, np.int64)
-    kept, keys, taken = np.empty(share, np.int64), np.empty(share, np.float64), np.empty(beta.size, np.bool_)
-    for t in range(beta.size):
-        taken[t] = False
-    count = edges[0] = 0
-    for group in range(groups.size - 1):
-        first, last = groups[group], groups[group + 1]
+    share, parts, edges = size // (groups.size - 1), [], [0]
+    free = previous[(lower[previous] < beta[previous]) & (beta[previous] < upper[previous])]
+    for first, last in pairwise(groups.tolist()):
         if last - first <= share or beta.size <= size:
-            for t in range(first, last):
-                chosen[count] = t
-                count += 1
+            chosen = np.arange(first, last)
         else:
-            keeping = 0
-            for t in previous:
-                if first <= t < last and lower[t] < beta[t] < upper[t] and keeping < share // 2:
-                    kept[keeping], taken[t] = t, True
-                    keeping += 1
-            end = count + share - keeping
-            count += _take_steepest(
-                1.0, gradient, beta, upper, taken, first, last, keys, chosen[count : (count + end) // 2]
-            )
-            count += _take_steepest(-1.0, gradient, beta, lower, taken, first, last, keys, chosen[count:end])
-            for slot in range(keeping):
-                chosen[count] = kept[slot]
-                count += 1
-        while count % LANES:
-            chosen[count] = PADDING
-            count += 1
-        edges[group + 1] = count
-    return chosen[:count], edges
+            own = slice(first, last)
+            kept = free[(first <= free) & (free < last)][: share // 2] - first
+            rising = _steepest(1.0, gradient[own], beta[own], upper[own], kept, (share - kept.size) // 2)
+            taken = np.concatenate([rising, kept])
+            falling = _steepest(-1.0, gradient[own], beta[own], lower[own], taken, share - taken.size)
+            chosen = first + np.concatenate([falling, taken])
+        parts += [chosen, np.full(-chosen.size % LANES, PADDING)]
+        edges.append(edges[-1] + chosen.size + parts[-1].size)
+    return np.concatenate(parts), np.array(edges)
+
+
+def _steepest(sign: float, gradient: Array, beta: Array, bound: Array, taken: Array, count: int) -> Array:
+    """Up to `count` variables, off `bound` and not `taken`, with the highest sign * gradient."""
+    keys, movable = np.empty(beta.size), np.empty(beta.size, np.int64)
+    found = _list_movable(sign, gradient, beta, bound, taken, keys, movable)
+    return movable[keys[:found].argpartition(count)[:count] if found > count else slice(found)]
+
+
+@compiled
+def _list_movable(
+    sign: float, gradient: Array, beta: Array, bound: Array, taken: Array, keys: Array, movable: Array
+) -> int:
+    for t in range(beta.size):
+        movable[t] = beta[t] != bound[t]
+    for t in taken:
+        movable[t] = False
+    found = np.uint64(0)
+    for t in range(beta.size):
+        keep = movable[t]
+        keys[found], movable[found] = -sign * gradient[t], t
+        found += np.uint64(keep)  # the others are overwritten: cheaper than a branch
+    return found
 
 
 @compiled

@@ -11,7 +11,7 @@ from svmcore.solver.batch import Batch, Solved, solve_batch
 from svmcore.solver.certificate import GAP, SQUARES, certify
 from svmcore.solver.precision import is_noisy
 from svmcore.solver.problem import Solution, Stop
-from svmcore.solver.smo import LARGEST_WHOLE
+from svmcore.solver.smo import LARGEST_BLOCK
 from svmcore.training.calibration import FOLD_TOL, FOLDS
 from svmcore.training.pair import Program
 from svmcore.training.plan import Part, Plan
@@ -38,7 +38,7 @@ def suits_batch(plan: Plan) -> Array:
     if not plain or plan.guess is not None or gram.recipe.layout == WIDE:
         return np.zeros(sizes.size, bool)
     width = 0 if gram.recipe.layout == STORED else plan.examples.matrix.width
-    suits = (sizes <= LARGEST_WHOLE) & (sizes * width * gram.like.itemsize <= _PANEL_BYTES)
+    suits = (sizes <= LARGEST_BLOCK) & (sizes * width * gram.like.itemsize <= _PANEL_BYTES)
     return (
         suits
         if plan.settings.max_iter < 0

@@ -77,7 +77,9 @@ class Trainer:
                 examples.distances = {gram.like.dtype: gram.distances()}
             return gram.read_from(examples.distances[gram.like.dtype], self.kernel)
         # With about as many features as rows, most rows are support vectors, and symmetry halves the work.
-        mostly_read = layout == DENSE and is_costly(gram) and examples.sizes.max() <= 2 * examples.matrix.width
+        mostly_read = (
+            layout == DENSE and is_costly(gram) and examples.sizes.max() <= 2 * examples.matrix.width
+        )
         if mostly_read or (layout == WIDE and len(examples.pairs) > 1):  # one index serves all pairs
             return gram.read_from(gram.whole(), Kernel("linear"))
         return gram
