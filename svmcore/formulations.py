@@ -93,10 +93,8 @@ class EpsilonRegression(Formulation):
 
     def pose(self, rows: Array, y: Array, weights: Array) -> Problem:
         signs = np.repeat([1.0, -1.0], y.size)
-        linear, bounds = (
-            np.tile(y, 2) - signs * self.epsilon,
-            _signed(np.tile(self._bounds(weights), 2), signs),
-        )
+        linear = np.tile(y, 2) - signs * self.epsilon
+        bounds = _signed(np.tile(self._bounds(weights), 2), signs)
         groups = np.array([0, signs.size])
         return Problem(linear, *bounds, np.tile(rows, 2), groups, np.zeros(signs.size), shares_rows=True)
 
@@ -107,10 +105,8 @@ class NuRegression(Formulation):
     def pose(self, rows: Array, y: Array, weights: Array) -> Problem:
         if np.isinf(self.C):
             raise InputError("C must be finite for NuSVR, whose coefficients sum to C * nu a row.")
-        tubeless, bounds = (
-            EpsilonRegression(self.C, epsilon=0.0).pose(rows, y, weights),
-            self._bounds(weights),
-        )
+        tubeless = EpsilonRegression(self.C, epsilon=0.0).pose(rows, y, weights)
+        bounds = self._bounds(weights)
         alpha = fill_in_order(bounds, self.nu * bounds.sum() / 2)
         return replace(tubeless, groups=np.arange(3) * y.size, start=np.concatenate([alpha, -alpha]))
 
@@ -165,11 +161,8 @@ class NuClassification(_Homogeneous):
     ) -> Outcome:
         solution, level = self._solve_relative(problem, views, budget, start, known, self._LEAST_RHO)
         rho, gap = self._rho(level), measured(problem, solution)[1][GAP]
-        if (
-            rho <= max(gap, 1e-14 * views.exact.gram.largest_value)
-            and solution.stop == "converged"
-            and budget.tol < 0.1
-        ):
+        vanishes = rho <= max(gap, 1e-14 * views.exact.gram.largest_value)
+        if vanishes and solution.stop == "converged" and budget.tol < 0.1:
             solution = replace(solution, stop="no_margin")
         rho = max(rho, gap, 1e-14 * (views.exact.gram.largest_value or 1))
         return Outcome(problem, solution, float(level.mean()) / rho, 1 / rho)

@@ -4,19 +4,17 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from svmcore import multiclass
 from svmcore.arrays import as_dense
-from svmcore.errors import ArtifactError, InputError
-from svmcore.expansion.forms import Arrays, stored, stored_indices
+from svmcore.errors import InputError
 from svmcore.expansion.whole import Expansion, by_pair
-from svmcore.kernels.function import COMPUTED, Kernel
+from svmcore.kernels.function import Kernel
 from svmcore.kernels.packing import aligned
 from svmcore.kernels.values import kernel_values
-from svmcore.labels import labels_from_json, labels_to_json
 from svmcore.matrix import Array, Matrix, as_matrix, read_only
 from svmcore.multiclass import Platt
 from svmcore.solver.problem import SHORTFALLS
@@ -78,7 +76,7 @@ class Machine:
         coefficients, bias = np.asarray(coefficients, np.float64), _own(bias, np.float64)
         classes, counts, support = _own(classes), _own(counts, np.int64), _own(support, np.int64)
         total = support.size if kernel.is_given else vectors.shape[0]
-        groups = _groups(counts, total, classes)
+        groups = group_sizes(counts, total, classes)
         lines = max(1, groups.size - 1)
         if coefficients.shape != (lines, total) or bias.shape != (lines * (lines + 1) // 2,):
             raise InputError("The coefficients and biases do not fit the support vectors and classes.")
@@ -225,70 +223,10 @@ class Machine:
     def converged(self) -> bool:
         return self.shortfall is None
 
-    # Storage
-
-    def to_parts(self) -> tuple[dict[str, Any], Arrays]:
-        if self.kernel.name == "callable":
-            raise ArtifactError(
-                "A model with a callable kernel cannot be saved, because an artifact holds data and no code. "
-                'Use a built-in kernel, or kernel="precomputed".'
-            )
-        forms, arrays = self.expansion.to_parts()
-        header = {
-            "task": self.task,
-            "kernel": self.kernel._asdict(),
-            "n_features": self.n_features,
-            "n_support": self.n_support,
-            "classes": None if self.classes is None else labels_to_json(self.classes),
-            "coupling_tol": self.coupling_tol,
-            "rule": self.rule,
-            "certificate": self.certificate,
-            "forms": forms,
-        }
-        optional = {"counts": self.counts, "support": self.support, "targets": self.targets}
-        optional |= self.platt._asdict() if self.platt else {}
-        return header, arrays | {name: array for name, array in optional.items() if array is not None}
-
-    @classmethod
-    def from_parts(cls, header: dict[str, Any], arrays: Arrays) -> Self:
-        """Checks all that compiled code relies on. A fault is a ValueError, LookupError or TypeError."""
-        task, rule, kernel = header["task"], header["rule"], Kernel(**header["kernel"]).in_use()
-        width, total = int(header["n_features"]), int(header["n_support"])
-        classes = header["classes"] and labels_from_json(header["classes"])
-        if (
-            task not in get_args(Task)
-            or rule not in get_args(Rule)
-            or kernel.name not in (*COMPUTED, "precomputed")
-        ):
-            raise ValueError("its task, rule or kernel is unknown")
-        if not all(0 <= number < 2**31 for number in (width - 1, total, kernel.degree)) or kernel.gamma < 0:
-            raise ValueError("its sizes or its kernel's parameters are out of range")
-        if (task == "classification") != isinstance(classes, np.ndarray) or (
-            task != "classification" and classes is not None
-        ):
-            raise ValueError("its classes do not suit its task")
-        counts = support = platt = None
-        if "counts" in arrays:
-            counts = stored_indices(arrays, "counts", np.int64, len(classes), total + 1)
-        if "support" in arrays:
-            support = stored_indices(arrays, "support", np.int64, total, 2**62)
-        expansion = Expansion.from_parts(
-            header["forms"], arrays, kernel, width, _groups(counts, total, classes), support
-        )
-        if "A" in arrays or rule == "probable":
-            pairs = len(classes) * (len(classes) - 1) // 2
-            platt = Platt(*(stored(arrays, name, np.float64, pairs) for name in Platt._fields))
-        tol, certificate = float(header["coupling_tol"]), dict(header["certificate"])
-        targets = stored(arrays, "targets", np.float64, total) if "targets" in arrays else None
-        return cls(task, kernel, expansion, classes, counts, support, platt, tol, rule, certificate, targets)
-
     def __reduce__(self) -> tuple[Any, ...]:
         values = {each.name: getattr(self, each.name) for each in fields(self)}
-        return _unpickle, (
-            values | {"expansion": self.expansion.to_parts()},
-            self.n_features,
-            self.expansion.counts,
-        )
+        values["expansion"] = self.expansion.to_parts()
+        return _unpickle, (values, self.n_features, self.expansion.counts)
 
 
 def _unpickle(values: dict[str, Any], width: int, groups: Array) -> Machine:
@@ -312,8 +250,8 @@ def _own(values: Any, dtype: Any = None) -> Any:
     return read_only(array)
 
 
-def _groups(counts: Array | None, total: int, classes: Array | None) -> Array:
-    """The sizes of the groups that the expansion sums apart."""
+def group_sizes(counts: Array | None, total: int, classes: Array | None) -> Array:
+    """Of the groups of support vectors that the expansion sums apart."""
     if classes is None or len(classes) == 2:
         return np.array([total])
     if counts is None or counts.shape != classes.shape or counts.sum() != total or counts.min() < 0:

@@ -36,8 +36,8 @@ class Matrix(NamedTuple):
         """A float64 array or a canonical CSR array that is known to be sound. Others go to `as_matrix`."""
         if isinstance(X, np.ndarray):
             values = X.ravel()
-            values.setflags(False)
-            return tuple.__new__(cls, (values, _NO_COLUMNS, _NO_STARTS, *X.shape))  # at half of cls()'s cost
+            values.setflags(write=False)
+            return cls(values, _NO_COLUMNS, _NO_STARTS, *X.shape)
         parts = ((X.data, np.float64), (X.indices, np.int32), (X.indptr, np.int64))
         values, columns, starts = (read_only(np.ascontiguousarray(part, dtype)) for part, dtype in parts)
         return cls(values, columns, starts, int(X.shape[0]), int(X.shape[1]))

@@ -13,6 +13,7 @@ from svmcore.features.target import Label, Target
 from svmcore.features.text import from_days
 from svmcore.features.transform import Features
 from svmcore.machine import Machine
+from svmcore.machine_parts import machine_from_parts, machine_to_parts
 
 Shape = Literal["ovr", "ovo"]
 
@@ -77,7 +78,7 @@ class Model:
 
     @cached_property
     def _bare_row(self) -> tuple[int] | None:
-        """The shape of a row of numbers that needs no reading, which takes as long as a small model's answer."""
+        """The shape of a row that can skip `read`, which takes as long as a small model's answer."""
         return None if self.schema else (self.n_inputs,)
 
     @cached_property
@@ -138,7 +139,7 @@ class Model:
         return dict(zip(self.schema.names, row, strict=True))
 
     def to_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        machine, arrays = self.machine.to_parts()
+        machine, arrays = machine_to_parts(self.machine)
         header = {
             "machine": machine,
             "schema": self.schema and asdict(self.schema),
@@ -162,7 +163,7 @@ class Model:
         try:
             schema = header["schema"] and Schema.from_json(header["schema"])
             model = cls(
-                Machine.from_parts(header["machine"], group("machine")),
+                machine_from_parts(header["machine"], group("machine")),
                 schema or None,
                 Features.from_arrays(group("features"), schema) if group("features") else None,
                 Target.from_json(header["target"]) if header["target"] else None,
@@ -179,21 +180,15 @@ class Model:
     def _check(self) -> None:
         if self.features and self.features.width != self.machine.n_features:
             raise ValueError("its features are not those that its machine takes")
-        if (
-            self.schema
-            and not self.features
-            and (self.schema.coded or len(self.schema.names) != self.n_inputs)
-        ):
+        bare = None if self.features else self.schema
+        if bare and (bare.coded or len(bare.names) != self.n_inputs):
             raise ValueError("its input columns are not those that its machine takes")
         if self.target and self.machine.task != ("classification" if self.target.labels else "regression"):
             raise ValueError("its target does not suit its machine")
         if self.target and self.target.labels:
             codes = self.machine.classes
-            if (
-                codes is None
-                or codes.dtype.kind != "i"
-                or not 0 <= min(codes) <= max(codes) < len(self.target.labels)
-            ):
+            known = range(len(self.target.labels))
+            if codes is None or codes.dtype.kind != "i" or not all(code in known for code in codes.tolist()):
                 raise ValueError("its machine has classes with no label")
         if self.row_digests is not None and (self.row_digests.dtype, self.row_digests.ndim) != (np.uint64, 1):
             raise ValueError("its row digests are not a list of 64-bit numbers")

@@ -209,11 +209,8 @@ class BaseSVM(BaseEstimator, ABC):
             check_is_fitted(self)
         if callable(self.kernel):
             return self._call_kernel(X)
-        if (
-            is_plain(X, 2, "f")
-            and X.shape[1] == self.n_features_in_
-            and "feature_names_in_" not in vars(self)
-        ):
+        unnamed = "feature_names_in_" not in vars(self)
+        if unnamed and is_plain(X, 2, "f") and X.shape[1] == self.n_features_in_:
             return X
         check_structure(X)
         return validate_data(
@@ -226,9 +223,6 @@ class BaseSVM(BaseEstimator, ABC):
 
 def is_plain(array: Any, dimensions: int, kinds: str) -> bool:
     """Whether scikit-learn's checks would find nothing to convert. They take longer than a small fit."""
-    return (
-        type(array) is np.ndarray
-        and array.ndim == dimensions
-        and array.dtype.kind in kinds
-        and array.size > 0
-    )
+    if type(array) is not np.ndarray:
+        return False
+    return array.ndim == dimensions and array.dtype.kind in kinds and array.size > 0

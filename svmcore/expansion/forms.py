@@ -20,10 +20,9 @@ from svmcore.expansion.terms import Terms, stored_shape
 from svmcore.held import Held, bind, hold
 from svmcore.interrupts import interruptible
 from svmcore.kernels.function import DENSE, DISTANCE, RBF, SPARSE, WIDE, Kernel, Recipe
-from svmcore.kernels.gram import COST_OF_FUNCTION
 from svmcore.kernels.layout import FLOAT64, ORIGIN, Layout, Survey
 from svmcore.kernels.packing import Points, prepare
-from svmcore.kernels.values import pack, values_against
+from svmcore.kernels.values import COST_OF_FUNCTION, pack, values_against
 from svmcore.matrix import Array, Matrix, read_only
 
 Arrays = dict[str, Array]

@@ -1,7 +1,7 @@
 """The compiled loops of the kernel expansion.
 
 Support vectors lie in the tile's lanes, so one row is vectorised as well as a thousand, and each is evaluated
-once for all its pairs. Every loop leaves NaN for a value that cannot be trusted, and says whether it left any.
+once for all its pairs. A loop leaves NaN for a value that cannot be trusted, and says whether it left any.
 """
 
 import math

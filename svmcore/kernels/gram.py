@@ -16,11 +16,10 @@ from svmcore.kernels.layout import FLOAT64, Layout, Survey
 from svmcore.kernels.packing import Points, Rows, pack_entries, pack_points, stored_rows
 from svmcore.kernels.rounding import FLOAT32_ROUNDING, FLOAT64_ROUNDING
 from svmcore.kernels.tile import accumulate, fill
-from svmcore.kernels.wide import fill_wide
+from svmcore.kernels.values import COST_OF_FUNCTION, fill_lines
 from svmcore.matrix import Array
 
 # Costs are in multiply-adds.
-COST_OF_FUNCTION = 16
 _COST_OF_LOOKUP = 50
 _COST_OF_INDEX = 200
 
@@ -117,20 +116,16 @@ class Columns:
     def points(self) -> Points:
         if self._packed is None:  # cached_property would make all threads queue at one lock
             layout, rows = self.gram.recipe.layout, self.gram.rows
-            sparse = layout in (SPARSE, WIDE)
-            self._packed = (
-                pack_entries(rows, self.ids, layout == WIDE)
-                if sparse
-                else pack_points(layout, rows, self.ids)
-            )
+            if layout in (SPARSE, WIDE):
+                self._packed = pack_entries(rows, self.ids, layout == WIDE)
+            else:
+                self._packed = pack_points(layout, rows, self.ids)
         return self._packed
 
     def fill(self, sources: Array, out: Array, places: Array) -> None:
         """out[places[i] + j] = K(sources[i], ids[j]). Padding up to a whole panel is written too."""
         gram = self.gram
-        loop, count = (fill_wide, sources.size) if gram.recipe.layout == WIDE else (fill, self.panels)
-        task = partial(loop, gram.recipe, gram.rows, sources, self.points(), out, places)
-        threads.split(task, count, sources.size * self.ids.size * gram.cost, gram.threads)
+        fill_lines(gram.recipe, gram.rows, sources, self.points(), out, places, gram.cost, gram.threads)
 
     def accumulate(self, sources: Array, weights: Array, out: Array) -> None:
         """out[j] += the sum of weights[i] * K(sources[i], ids[j]). An inverted index needs `Cached`."""

@@ -24,12 +24,9 @@ class Layout(NamedTuple):
     """An empty array of the working precision."""
 
     def rows(self, matrix: Matrix) -> Rows:
-        if (
-            self.like is FLOAT64
-            and self.recipe.layout < SPARSE
-            and not (self.centre.size or matrix.starts.size)
-        ):
-            values = matrix.to_array()  # in this layout already
+        untouched = self.like is FLOAT64 and not (self.centre.size or matrix.starts.size)
+        if untouched and self.recipe.layout < SPARSE:
+            values = matrix.to_array()
             return stored_rows(values, np.einsum("ij,ij->i", values, values))
         return prepare(matrix, np.arange(matrix.height), self.recipe.layout, self.centre, self.like)
 
@@ -88,9 +85,8 @@ class Survey:
         """The error of the worst row's largest kernel value, in roundings."""
         norm = self.largest_norm
         if self.kernel.name == "rbf" and layout.like is FLOAT64:
-            norm = min(
-                self._norm, FLOAT64_NORM_LIMIT / (self.kernel.gamma or 1)
-            )  # beyond, differences are used
+            # Beyond the limit, differences are used.
+            norm = min(self._norm, FLOAT64_NORM_LIMIT / (self.kernel.gamma or 1))
         return float(roundings(layout.recipe, self.terms, norm, norm, self.largest_value))
 
     def _sparse_layout(self) -> int:
@@ -110,11 +106,8 @@ class Survey:
         """None where float32 would leave under four digits of a kernel value, or gain nothing."""
         layout = self._sparse_layout() if self._mostly_zero else DENSE
         chosen = Layout(self.kernel.recipe(layout), self.centre, FLOAT32)
-        if (
-            layout == DENSE
-            and self.kernel.name == "rbf"
-            and (self.terms <= 4 or self.roundings(chosen) > 100)
-        ):
+        dense_gaussian = layout == DENSE and self.kernel.name == "rbf"
+        if dense_gaussian and (self.terms <= 4 or self.roundings(chosen) > 100):
             chosen = chosen._replace(recipe=self.kernel.recipe(DISTANCE))
         in_range = all(1e-12 < x < 1e12 for x in (self.kernel.gamma, self.largest_norm, self.largest_value))
         if layout == WIDE or not in_range:
@@ -124,7 +117,7 @@ class Survey:
 
 @summing
 def _measure_row(matrix: Matrix, begin: int, end: int, centre: Array) -> tuple[int, float, float]:
-    """Over its stored entries: the nonzeros, the squared distance from `centre`, and the centre's own norm."""
+    """Over its stored entries: the nonzeros, the squared distance from `centre`, and the centre's norm."""
     nonzeros, norm, of_centre = 0, 0.0, 0.0
     for entry in range(begin, end):
         value = item(matrix.values, entry)

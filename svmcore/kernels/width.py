@@ -33,9 +33,8 @@ def _sum_of_powers(matrix: Matrix, copies: Array, centre: float, squared: bool) 
     for row in range(matrix.height):
         begin, end = extent(matrix, row)
         if squared:
-            line = (
-                sum_of_squares(matrix.values, begin, end, centre) + (matrix.width - end + begin) * centre**2
-            )
+            zeros = matrix.width - (end - begin)
+            line = sum_of_squares(matrix.values, begin, end, centre) + zeros * centre**2
         else:
             line = _sum(matrix.values, begin, end)
         term = copies[row] * line - lost  # Kahan's sum: the mean of equal values is that value

@@ -66,11 +66,8 @@ def solve_batch(recipe: Recipe, rows: Rows, batch: Batch, limit: int) -> Solved:
         block = lazy_block(recipe, rows, ids, np.bool_(True))
         for stage, origin in enumerate(batch.origins):
             g, b = gradient[stage, first:last], beta[stage, first:last]
-            lower, upper, tol = (
-                batch.lower[stage, first:last],
-                batch.upper[stage, first:last],
-                batch.tols[stage],
-            )
+            lower, upper = batch.lower[stage, first:last], batch.upper[stage, first:last]
+            tol = batch.tols[stage]
             for t in range(b.size):
                 g[t] = gradient[origin, first + t] if stage else linear[t]
                 b[t] = changes[t] = beta[origin, first + t] if stage else 0.0

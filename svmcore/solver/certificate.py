@@ -66,10 +66,8 @@ def measure(
         for t in range(np.uint64(groups[group]), np.uint64(groups[group + 1])):
             rises, falls = _has_room(beta[t], lower[t], upper[t], largest)
             total, count = total + (rises & falls) * gradient[t], count + (rises & falls)
-            top, bottom = (
-                max(top, gradient[t] if rises else top),
-                min(bottom, gradient[t] if falls else bottom),
-            )
+            top = max(top, gradient[t] if rises else top)
+            bottom = min(bottom, gradient[t] if falls else bottom)
         if count:
             level[group] = total / count
         elif abs(top) < np.inf and abs(bottom) < np.inf:

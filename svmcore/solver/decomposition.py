@@ -31,8 +31,9 @@ class _ActiveSet:
     """Variables under optimisation, with their own contiguous copies of the state."""
 
     def __init__(self, run: "_Run", kernel: View, groups: Array, *state: Array) -> None:
-        self.run, self.kernel, self.groups, self.state = run, kernel, groups, state
-        self.gradient, self.beta = state[:2]
+        self.run, self.kernel, self.groups = run, kernel, groups
+        self.gradient, self.beta, lower, upper = state
+        self.state = self.gradient, self.beta, lower, upper
         self.size, self.working_set = self.beta.size, kernel.rows[:0]
         self.tops, self.bottoms = np.empty((2, groups.size - 1))
         self.block_size = _COSTLY_BLOCK if kernel.is_costly else min(self.size, LARGEST_BLOCK)
@@ -56,9 +57,9 @@ class _ActiveSet:
     def _improve_block(self, gap: float, goal: float) -> None:
         run, whole = self.run, self.size <= self.block_size
         chosen, groups = select(*self.state, self.groups, self.working_set, self.block_size)
-        goal, limit = max(0.9 * goal, gap * (WHOLE_GOAL if whole else _BLOCK_GOAL)), 10 * self.block_size
-        if whole:  # a round then ends only to try something else
-            limit = 2 * self.size + 1000
+        goal = max(0.9 * goal, gap * (WHOLE_GOAL if whole else _BLOCK_GOAL))
+        # With the whole program in one block, a round ends only to try shrinking or Newton's steps.
+        limit = 2 * self.size + 1000 if whole else 10 * self.block_size
         block, limit = self.kernel.block(chosen), min(limit, run.iterations_left)
         changes, iterations = optimise_block(block, chosen, groups, *self.state, self.tops, gap, goal, limit)
         (moved,) = changes.nonzero()

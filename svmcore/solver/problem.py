@@ -93,10 +93,8 @@ class Solution:
         if not np.isfinite(ratio):
             return None
         # The best multiple of beta is pull / curvature, but only 1 and `ratio` beat a cold start well.
-        pull, curvature = (
-            (self.beta * solved.linear).sum(),
-            (self.beta * (solved.linear - self.gradient)).sum(),
-        )
+        pull = (self.beta * solved.linear).sum()
+        curvature = (self.beta * (solved.linear - self.gradient)).sum()
         if pull <= ratio**0.5 * curvature and not wider.start.any():  # or else the groups' sums must grow
             return self
         beta = np.clip(ratio * self.beta, wider.lower, wider.upper)

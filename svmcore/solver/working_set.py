@@ -85,7 +85,7 @@ def _list_movable(
         keep = movable[t]
         keys[found], movable[found] = -sign * gradient[t], t
         found += np.uint64(keep)  # the others are overwritten: cheaper than a branch
-    return found
+    return int(found)
 
 
 @compiled

@@ -21,11 +21,13 @@ _PANEL_BYTES = 2**21  # single rows are computed quickly only from panels that s
 _VARIABLES = 20_000  # in a batch; between batches come progress and Ctrl-C
 
 
-def batches(plan: Plan) -> list[slice]:
-    """Runs of pairs that cover them all. A pair that is not for a batch has a run to itself."""
+def batches(plan: Plan, suited: Array) -> list[slice]:
+    """Runs of pairs that cover them all. A pair that is not `suited` to a batch has a run to itself."""
     sizes = plan.examples.sizes
+    if sizes.size == 1:
+        return [slice(0, 1)]
     stages = len(plan.formulations) * (1 + FOLDS * bool(plan.calibration))
-    alone = ~suits_batch(plan)
+    alone = ~suited
     most = min(_VARIABLES / stages**0.5, max(2000, sizes.sum() / 4 / plan.settings.threads))
     new = (np.diff((np.cumsum(sizes) - sizes) // most) > 0) | alone[1:] | alone[:-1]
     edges = [0, *(np.flatnonzero(new) + 1).tolist(), sizes.size]
@@ -39,11 +41,8 @@ def suits_batch(plan: Plan) -> Array:
         return np.zeros(sizes.size, bool)
     width = 0 if gram.recipe.layout == STORED else plan.examples.matrix.width
     suits = (sizes <= LARGEST_BLOCK) & (sizes * width * gram.like.itemsize <= _PANEL_BYTES)
-    return (
-        suits
-        if plan.settings.max_iter < 0
-        else suits & (_ITERATIONS * (sizes + 100) < plan.settings.max_iter)
-    )
+    max_iter = plan.settings.max_iter
+    return suits if max_iter < 0 else suits & (_ITERATIONS * (sizes + 100) < max_iter)
 
 
 def solve_pairs(plan: Plan, pairs: slice) -> list[list[Part]]:
@@ -80,17 +79,10 @@ def _parts(plan: Plan, pairs: slice, batch: Batch, solved: Solved, stages: slice
     for p, (iterations, bias, sums) in enumerate(zip(*lines, strict=True)):
         own, sigmoid = slice(cuts[p], cuts[p + 1]), None
         if calibration:
-            sigmoid = calibration.sigmoid(
-                pairs.start + p, batch.rows[edges[p] : edges[p + 1]], values, edges[p]
-            )
-        yield Part(
-            rows[own],
-            beta[own],
-            bias,
-            C,
-            certify(sums, "converged", iterations, in_float64, C, True),
-            sigmoid,
-        )
+            all_rows = batch.rows[edges[p] : edges[p + 1]]
+            sigmoid = calibration.sigmoid(pairs.start + p, all_rows, values, edges[p])
+        certificate = certify(sums, "converged", iterations, in_float64, C, True)
+        yield Part(rows[own], beta[own], bias, C, certificate, sigmoid)
 
 
 def _pose(plan: Plan, pairs: slice) -> Batch:

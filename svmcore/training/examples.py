@@ -1,6 +1,7 @@
 """The training rows that count, and the pairs of classes that they fall into."""
 
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -44,7 +45,8 @@ class Examples:
 
     @cached_property
     def _members(self) -> list[Array]:
-        return np.split(np.argsort(self.targets, kind="stable"), np.cumsum(np.bincount(self.targets))[:-1])
+        order, ends = self.targets.argsort(kind="stable"), np.bincount(self.targets).cumsum().tolist()
+        return [order[begin:end] for begin, end in pairwise([0, *ends])]
 
     def rows_and_targets(self, pairs: slice) -> tuple[Array, Array]:
         """Of some programs, one after the other. A classifier's targets are then +1 and -1."""

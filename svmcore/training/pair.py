@@ -28,9 +28,9 @@ class Program:
         last: tuple[Outcome, float] | None = None
         for number, formulation in enumerate(plan.formulations):
             problem = self._pose(formulation, plan.examples.weights)
-            known = (
-                last[0].solution.widened(last[0].problem, problem, formulation.C / last[1]) if last else None
-            )
+            known = None
+            if last:
+                known = last[0].solution.widened(last[0].problem, problem, formulation.C / last[1])
             if seeds and (not known or seeds[number].stop == "converged"):
                 known = seeds[number]
             start = known.beta if known else self._first_start(formulation, problem)
@@ -39,11 +39,8 @@ class Program:
                 outcome = self._solve(formulation, problem, views, start, known, plan.settings.tol, spent)
             last = (outcome, formulation.C) if outcome.solution.stop == "converged" else last
             certificate, sigmoid = formulation.certify(outcome), self._sigmoid(formulation, outcome)
-            parts.append(
-                Part(
-                    *outcome.coefficients(), outcome.bias, formulation.C * outcome.scale, certificate, sigmoid
-                )
-            )
+            unit = formulation.C * outcome.scale
+            parts.append(Part(*outcome.coefficients(), outcome.bias, unit, certificate, sigmoid))
         return parts
 
     def _pose(self, formulation: Formulation, weights: Array) -> Problem:

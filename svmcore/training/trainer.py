@@ -48,10 +48,10 @@ class Trainer:
         self.formulation, self.settings = formulation, settings
         self._precision = "float64" if examples.matrix.height <= SMALL else settings.precision
         self._origin = ORIGIN
-        given = kernel.is_given
-        self._grams = (
-            [Gram.given(examples.matrix.to_array(), settings.threads)] if given else self._computed()
-        )
+        if kernel.is_given:
+            self._grams = [Gram.given(examples.matrix.to_array(), settings.threads)]
+        else:
+            self._grams = self._computed()
 
     def _computed(self) -> list[Gram]:
         examples, settings = self.examples, self.settings
@@ -59,11 +59,8 @@ class Trainer:
         survey = Survey(examples.matrix, self.kernel, centre_linear=self.formulation.task != "outlier")
         self._origin = survey.centre if self.kernel.name == "linear" else ORIGIN
         layouts = [survey.in_float64()]
-        if (
-            self._precision == "auto"
-            and settings.tol >= _FINEST_TOL_IN_FLOAT32
-            and (fast := survey.in_float32())
-        ):
+        may_round = self._precision == "auto" and settings.tol >= _FINEST_TOL_IN_FLOAT32
+        if may_round and (fast := survey.in_float32()):
             layouts.append(fast)
         *others, gram = (Gram.computed(survey, layout, settings.threads) for layout in layouts)
         return [*others, self._stored_if_quicker(gram)]
@@ -77,9 +74,8 @@ class Trainer:
                 examples.distances = {gram.like.dtype: gram.distances()}
             return gram.read_from(examples.distances[gram.like.dtype], self.kernel)
         # With about as many features as rows, most rows are support vectors, and symmetry halves the work.
-        mostly_read = (
-            layout == DENSE and is_costly(gram) and examples.sizes.max() <= 2 * examples.matrix.width
-        )
+        few_rows = examples.sizes.max() <= 2 * examples.matrix.width
+        mostly_read = few_rows and layout == DENSE and is_costly(gram)
         if mostly_read or (layout == WIDE and len(examples.pairs) > 1):  # one index serves all pairs
             return gram.read_from(gram.whole(), Kernel("linear"))
         return gram
@@ -104,7 +100,8 @@ class Trainer:
         settings, sizes = self.settings, self.examples.sizes
         formulations = [replace(self.formulation, C=C) for C in Cs]
         plan = Plan(self.examples, self._grams, settings, formulations, calibration, guess)
-        runs, together = batches(plan), suits_batch(plan)
+        together = suits_batch(plan)
+        runs = batches(plan, together)
 
         def solve(run: slice) -> list[list[Part]]:
             return solve_pairs(plan, run) if together[run.start] else [Program(plan, run.start).parts()]

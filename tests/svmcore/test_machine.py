@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 import svmcore
-from svmcore.machine import Machine
+from svmcore.machine_parts import machine_from_parts, machine_to_parts
 from tests.oracles import dense, gram, sample, values
 
 CASES = {
@@ -45,6 +45,45 @@ def test_values_keep_the_promise_and_labels_are_float64s(name, shape, params, pr
     assert name == "SVR" or (np.sign(found) == np.sign(expected))[clear].all()
 
 
+@pytest.mark.parametrize("precision", ["auto", "float64"])
+@pytest.mark.parametrize("classes", [3, 10, 18, 40])
+def test_many_classes_keep_the_promise_and_vote_as_float64_does(classes, precision):
+    rng = np.random.default_rng(classes)
+    X, y = rng.normal(size=(1500, 4)), rng.integers(classes, size=1500)
+    X += rng.normal(size=(classes, 4))[y]
+    machine = svmcore.SVC(gamma=0.1, C=3, precision=precision).fit(X[:1200], y[:1200]).machine_
+    first, second = np.triu_indices(classes, 1)
+
+    def exact(Z):
+        pairs = gram(Z, machine.vectors, gamma=0.1) @ dense(machine.pair_coefficients()).T + machine.bias
+        votes = [np.bincount(line, minlength=classes) for line in np.where(pairs > 0, first, second)]
+        return pairs, np.argmax(votes, axis=1)
+
+    near, far = X[1200:1250], X[1250:1300]
+    for _ in range(24):  # onto the boundary between two rows' classes
+        same = (exact(middle := (near + far) / 2)[1] == exact(near)[1])[:, None]
+        near, far = np.where(same, middle, near), np.where(same, far, middle)
+    Z = np.vstack([X[1200:], near, far])
+    (pairs, labels), found = exact(Z), machine.pairwise(Z)
+    allowed = 5e-4 * np.maximum(1, abs(pairs)) if precision == "auto" else 1e-9
+    assert (abs(found - pairs) <= allowed).all()
+    assert machine.predict(Z).tolist() == labels.tolist()
+    assert [machine.predict(row[None]).item() for row in Z] == labels.tolist()
+    assert (np.vstack([machine.pairwise(row[None]) for row in Z]) == found).all()
+
+
+@pytest.mark.parametrize("rows", [200, 1200])
+def test_a_lone_row_is_answered_as_in_a_batch_however_it_is_laid_out(rows):
+    X, y = sample("SVR", rows)
+    model = svmcore.Model.of(svmcore.SVR().fit(X, y))
+    expected, locked = model.predict(X), X.copy()
+    locked.setflags(write=False)
+    for table in (X, locked, np.asfortranarray(X), X.astype(">f8"), X.repeat(2, axis=1)[:, ::2]):
+        assert [model.predict(table[i : i + 1]).item() for i in range(20)] == expected[:20].tolist()
+    with pytest.raises(ValueError, match="Row 0, column 2 is infinity"):
+        model.predict(np.array([[0, 0, np.inf, 0, 0]]))
+
+
 def test_float32_is_what_answers_a_usual_model():
     X, y = sample("SVC", 1500)
     fitted = svmcore.SVC().fit(X, y)
@@ -67,11 +106,11 @@ def test_its_parts_explain_its_values():
 
 def test_every_stored_array_is_checked_before_compiled_code_reads_it():
     for machine, _ in machines():
-        header, arrays = machine.to_parts()
+        header, arrays = machine_to_parts(machine)
         for name, array in arrays.items():
             spoilt = [np.append(array, array.dtype.type(1)), array.astype(np.uint8), array[None]]
             for value in [np.nan, np.inf] if array.dtype.kind == "f" else [-1, np.iinfo(array.dtype).max]:
                 spoilt += [np.append(array.dtype.type(value), array[1:])]
             for each in spoilt:
                 with pytest.raises(ValueError, match=r"its |counts"):
-                    Machine.from_parts(header, arrays | {name: each})
+                    machine_from_parts(header, arrays | {name: each})

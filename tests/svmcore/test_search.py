@@ -6,8 +6,9 @@ from distributed import Client, LocalCluster
 from scipy import sparse
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
 
-from svmcore import SVC, SVCCV, SVRCV, progress
+from svmcore import SVC, SVCCV, SVR, SVRCV, progress
 from svmcore.search import on_cluster
+from svmcore.training import Trainer
 from tests.oracles import gram, sample, values
 
 CS, GAMMAS = [8.0, 0.1, 1.0], [0.003, 0.03, 0.3]
@@ -48,6 +49,19 @@ def test_larger_folds_score_as_separate_fits_do(features):
     apart = GridSearchCV(SVC(), {"C": CS, "gamma": gammas}, cv=cv, scoring="roc_auc", refit=False).fit(X, y)
     np.testing.assert_allclose(
         ours.cv_results_["mean_test_score"], apart.cv_results_["mean_test_score"], atol=1e-4
+    )
+
+
+@pytest.mark.parametrize(("tuned", "plain"), [(SVCCV, SVC), (SVRCV, SVR)])
+def test_with_one_c_the_first_fold_starts_the_others_and_changes_no_score(tuned, plain, monkeypatch):
+    X, y = sample(plain.__name__, 3000)
+    cv, guesses, solve = KFold(4, shuffle=True, random_state=0), [], Trainer.solve_along
+    apart = GridSearchCV(plain(), {"gamma": GAMMAS}, cv=cv, refit=False).fit(X, y)
+    monkeypatch.setattr(Trainer, "solve_along", lambda *given: guesses.append(given[-1]) or solve(*given))
+    ours = tuned(Cs=[1], gammas=GAMMAS, cv=cv).fit(X, y)
+    assert sum(guess is not None and guess.any() for guess in guesses) == 3 * len(GAMMAS)
+    np.testing.assert_allclose(
+        ours.cv_results_["mean_test_score"], apart.cv_results_["mean_test_score"], atol=7e-4
     )
 
 

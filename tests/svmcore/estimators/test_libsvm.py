@@ -46,8 +46,8 @@ def test_objective_and_values_are_libsvms(name, params, layout, weighted):
 
 @pytest.mark.parametrize(
     ("rows", "features", "density"),
-    [(1500, 3, 1), (4500, 10, 1), (2200, 60, 0.1), (1200, 150, 1), (1100, 2500, 0.005)],
-    ids=["one-block", "shrunk", "mostly-zero", "cached", "inverted-index"],
+    [(1500, 3, 1), (4500, 10, 1), (2200, 60, 0.1), (1200, 150, 1), (1100, 2500, 0.005), (1100, 600, 1)],
+    ids=["one-block", "shrunk", "mostly-zero", "cached", "inverted-index", "whole-matrix"],
 )
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_larger_problems_at_default_settings(name, rows, features, density):
@@ -122,3 +122,9 @@ def test_the_optimum_is_a_general_qp_solvers(params, C):
     fitted = svmcore.SVC(C=C, tol=1e-9, **params).fit(X, y)
     assert fitted.certificate_["dual_objective"] == pytest.approx(-best["primal objective"], rel=1e-8)
     assert fitted.intercept_[0] == pytest.approx(best["y"][0], abs=1e-4)
+
+
+def test_an_outliers_score_is_libsvms():
+    X, y = sample("OneClassSVM")
+    ours, theirs = svmcore.OneClassSVM(tol=1e-7).fit(X), libsvm("OneClassSVM", X, y, tol=1e-7)
+    np.testing.assert_allclose(ours.score_samples(X), theirs.score_samples(X), atol=1e-4)

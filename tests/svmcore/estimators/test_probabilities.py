@@ -19,6 +19,7 @@ def test_the_log_loss_is_scikit_learns_or_better(name, params, rows, classes):
     found = ours.predict_proba(X[rows:])
     assert log_loss(y[rows:], found) <= 1.02 * log_loss(y[rows:], theirs.predict_proba(X[rows:]))
     np.testing.assert_allclose(found.sum(axis=1), 1)
+    np.testing.assert_allclose(np.exp(ours.predict_log_proba(X[rows:])), found)
     np.testing.assert_array_equal(ours.predict(X[rows:]), found.argmax(axis=1))
 
 

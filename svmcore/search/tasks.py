@@ -1,8 +1,8 @@
-"""Cross-validation over C and gamma, on folds that the caller has prepared.
+"""Scoring a grid, in tasks that run through joblib: on threads, or on a Dask cluster.
 
 One task is one fold and one gamma. It walks up the Cs, each solve starting from the last one's alphas, its
-gradient and its kernel rows. With only one C, the first fold's alphas start the others. On wide rows a task takes all gammas, which share the distances.
-Tasks run through joblib: on threads, or on a Dask cluster.
+gradient and its kernel rows. With only one C, the first fold's alphas start the other folds. On wide rows a
+task takes all gammas, which share the distances.
 """
 
 import uuid
@@ -22,54 +22,14 @@ from svmcore import progress
 from svmcore.errors import InputError
 from svmcore.estimators.attributes import by_distinct_row
 from svmcore.kernels.layout import without_zeros
-from svmcore.kernels.width import scale_gamma
 from svmcore.matrix import Array, as_matrix
+from svmcore.search.surface import Fold, given
 from svmcore.solver.smo import LARGEST_BLOCK
 from svmcore.training import Examples
 
-_STEP = 4.0
-_MOST_WIDENINGS = 4
 _WIDE = 128
 
 _abandoned: set[str] = set()
-
-
-class Fold(NamedTuple):
-    train: Array
-    """The training rows' numbers."""
-    X_train: Any
-    y_train: Array
-    X_test: Any
-    y_test: Array
-    sample_weight: Array | None = None
-    test_weight: Array | None = None
-
-
-class Surface(NamedTuple):
-    """An axis that the estimator lacks is `[None]`."""
-
-    Cs: list[Any]
-    gammas: list[Any]
-    scores: Array
-    """By C, gamma and fold; NaN where the solver stopped short."""
-
-    @property
-    def best_place(self) -> tuple[int, int]:
-        means = self.scores.mean(axis=2)
-        if np.isnan(means).all():
-            raise InputError(
-                "No point of the grid converged and could be scored. Scale the data, or raise max_iter."
-            )
-        return divmod(int(np.nanargmax(means)), len(self.gammas))
-
-    @property
-    def best_params(self) -> dict[str, Any]:
-        row, column = self.best_place
-        return _given(C=self.Cs[row], gamma=self.gammas[column])
-
-    @property
-    def best_score(self) -> float:
-        return float(self.scores[self.best_place].mean())
 
 
 class _Alphas(NamedTuple):
@@ -80,49 +40,13 @@ class _Alphas(NamedTuple):
     classes: Array | None
 
     def guess_for(self, fold: Fold, examples: Examples) -> Array | None:
-        if not np.array_equal(self.classes, examples.classes) or examples.sizes.max() <= LARGEST_BLOCK:
-            return None  # small programs are quicker in batches
+        if not np.array_equal(np.asarray(self.classes), np.asarray(examples.classes)):
+            return None
+        if examples.sizes.max() <= LARGEST_BLOCK:  # small programs are quicker in batches
+            return None
         places = np.full(max(fold.train.max(), self.rows.max(initial=0)) + 1, fold.train.size)
         places[fold.train] = np.arange(fold.train.size)
         return by_distinct_row(examples, places[self.rows], self.coefficients)
-
-
-def search(
-    estimator: Any, folds: Sequence[Fold], Cs: Any = None, gammas: Any = None, scoring: Any = None
-) -> Surface:
-    """Score `estimator` on a grid. An axis left out is chosen from the data, and grows past a best edge."""
-    grows = [
-        Cs is None and hasattr(estimator, "C"),
-        gammas is None and estimator.kernel in ("rbf", "poly", "sigmoid"),
-    ]
-    Cs = _first_Cs(estimator, folds[0]) if grows[0] else [None] if Cs is None else list(Cs)
-    gammas = _first_gammas(folds[0]) if grows[1] else [None] if gammas is None else list(gammas)
-    if not (Cs and gammas):
-        raise InputError("The grid is empty: give at least one C and one gamma.")
-    if any(fold.test_weight is not None and not fold.test_weight.any() for fold in folds):
-        raise InputError("A fold's test rows all have the weight 0. Leave such rows out, or use fewer folds.")
-    for params in [_given(C=C) for C in Cs] + [_given(gamma=gamma) for gamma in gammas]:
-        clone(estimator).set_params(**params)._validate_params()
-
-    def scores_of(Cs: list[Any], gammas: list[Any]) -> Array:
-        return _score_grid(estimator, folds, Cs, gammas, scoring)
-
-    share = 0.7 if any(grows) else 1.0
-    with progress.stage(0, share):
-        surface = Surface(Cs, gammas, scores_of(Cs, gammas))
-    for _ in range(_MOST_WIDENINGS):
-        for axis in np.flatnonzero(grows).tolist():
-            values, place = surface[axis], surface.best_place[axis]
-            line = surface.scores.mean(axis=2).take(surface.best_place[1 - axis], 1 - axis)
-            if (line[1:-1] >= line[place]).any():  # an inner point is the best, or ties with it
-                continue
-            grid, new = [surface.Cs, surface.gammas], values[place] * (_STEP if place else 1 / _STEP)
-            with progress.stage(share, share := share + (1 - share) / 3):
-                added = scores_of(*((grid[0], [new]) if axis else ([new], grid[1])))
-            grid[axis] = sorted([*values, new])
-            scores = np.concatenate([surface.scores, added] if place else [added, surface.scores], axis)
-            surface = Surface(grid[0], grid[1], scores)
-    return surface
 
 
 @contextmanager
@@ -136,33 +60,7 @@ def on_cluster(address: str) -> Iterator[None]:
         yield
 
 
-def _first_Cs(estimator: Any, fold: Fold) -> list[float]:
-    unit = 1.0 if is_classifier(estimator) else _power_of_two(float(np.std(fold.y_train)))
-    if estimator.kernel == "linear":  # no gamma takes up the data's scale
-        variance = 1 / _scale_gamma(fold) / fold.X_train.shape[1]
-        return [unit / _power_of_two(variance) * _STEP**power for power in range(-3, 1)]
-    return [unit * _STEP**power for power in range(-1, 4)]
-
-
-def _first_gammas(fold: Fold) -> list[float]:
-    unit = _power_of_two(_scale_gamma(fold))
-    return [unit * _STEP**power for power in range(-2, 2)]
-
-
-def _scale_gamma(fold: Fold) -> float:
-    matrix = as_matrix(fold.X_train)
-    return scale_gamma(matrix, np.ones(matrix.height, np.int64))
-
-
-def _power_of_two(value: float) -> float:
-    return float(2.0 ** np.round(np.log2(value))) if value > 0 else 1.0
-
-
-def _given(**params: Any) -> dict[str, Any]:
-    return {name: value for name, value in params.items() if value is not None}
-
-
-def _score_grid(
+def score_grid(
     estimator: Any, folds: Sequence[Fold], Cs: list[Any], gammas: list[Any], scoring: Any
 ) -> Array:
     together = len(gammas) if len(gammas) > 2 and _shares_distances(estimator, folds[0]) else 1
@@ -222,17 +120,15 @@ def _score_fold(
     model, scores = clone(estimator), np.full((len(Cs), len(gammas)), np.nan)
     values = [model._formulation().C if C is None else float(C) for C in Cs]
     accuracy = is_classifier(model) and scoring in (None, "accuracy")
-    scorer, weight = (
-        _accuracy if accuracy else check_scoring(model, scoring),
-        _given(sample_weight=fold.test_weight),
-    )
+    scorer = _accuracy if accuracy else check_scoring(model, scoring)
+    weight = given(sample_weight=fold.test_weight)
     examples = model._read_examples(fold.X_train, fold.y_train, fold.sample_weight)
     examples.distances = {} if len(gammas) > 1 else None
     alphas: list[_Alphas | None] = [None] * len(gammas)
     with progress.reporting(stop_if_abandoned), config_context(skip_parameter_validation=True):
         for column, (gamma, seed) in enumerate(zip(gammas, seeds, strict=True)):
             guess = seed and seed.guess_for(fold, examples)
-            fits = model.set_params(**_given(gamma=gamma))._fit_along(sorted(values), examples, guess)
+            fits = model.set_params(**given(gamma=gamma))._fit_along(sorted(values), examples, guess)
             for row, converged in zip(np.argsort(values, kind="stable"), fits, strict=True):
                 if converged:
                     scores[row, column] = scorer(model, fold.X_test, fold.y_test, **weight)
