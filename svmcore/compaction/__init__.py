@@ -18,7 +18,9 @@ from svmcore.matrix import Array, as_matrix
 from svmcore.model import Model
 
 FEWEST_ROWS = 10
-_HELD_OUT_SHARE, _MOST_HELD_OUT, _MOST_FITTED = 0.2, 20_000, 60_000
+_HELD_OUT_SHARE = 0.2
+_MOST_HELD_OUT = 20_000
+_MOST_FITTED = 60_000
 _FIRST_SIZE = 4
 _SHARES_OF_SIZE = (0.25, 0.45, 0.7, 1)  # growing by steps puts prototypes where the earlier ones fail
 
@@ -84,9 +86,12 @@ def _reach_size(prototypes: ReducedSet, size: int) -> Machine:
 
 
 def _reach_agreement(prototypes: ReducedSet, comparison: Comparison, agreement: float) -> Machine:
-    parent, allowed = prototypes.parent.machine, 1 - agreement + 1e-12
-    most = max(fewest_prototypes(parent), min(MOST_PROTOTYPES, parent.n_support // 2))
-    size, done = min(most, max(_FIRST_SIZE, fewest_prototypes(parent))), 0.0
+    parent = prototypes.parent.machine
+    allowed = 1 - agreement + 1e-12
+    fewest = fewest_prototypes(parent)
+    most = max(fewest, min(MOST_PROTOTYPES, parent.n_support // 2))
+    size = min(most, max(_FIRST_SIZE, fewest))
+    done = 0.0
     while True:
         # The final size is unknown, so each round stands for a part of what is left.
         with progress.stage(done, done := done + (1 - done) / 8):

@@ -34,6 +34,7 @@ class Comparison:
     def report(self, machine: Machine) -> dict[str, Any]:
         parent, answers = self.parent.machine, machine.predict(self.rows)
         share, error = self.disagreement(machine)
+        truth = None if parent.task == "outlier" else self.truth
         return {
             "parent_support_vectors": parent.n_support,
             "prototypes": machine.n_support,
@@ -42,9 +43,7 @@ class Comparison:
             "agreement_error": error,
             "classes": None if self.is_regression else self._by_class(answers),
             "probability_change": self._probability_change(machine) if parent.has_probabilities else None,
-            "score": None
-            if self.truth is None or parent.task == "outlier"
-            else self._scores(answers, self.truth),
+            "score": None if truth is None else self._scores(answers, truth),
             "speed_up": self._speed_up(machine),
         }
 
@@ -74,9 +73,8 @@ class Comparison:
 
     def _scores(self, answers: Array, truth: Array) -> dict[str, Any]:
         truth = truth.astype(np.float64 if self.is_regression else object)
-        before, after = (
-            1 - float(self._losses(self._decoded(a), truth).mean()) for a in (self.expected, answers)
-        )
+        before = 1 - float(self._losses(self._decoded(self.expected), truth).mean())
+        after = 1 - float(self._losses(self._decoded(answers), truth).mean())
         metric = "r2" if self.is_regression else "accuracy"
         return {"metric": metric, "before": before, "after": after, "change": after - before}
 
@@ -89,7 +87,6 @@ class Comparison:
             timed.predict(rows, threads=1)
             return time.thread_time() - began
 
-        before, after = np.min(
-            [(seconds(self.parent.machine), seconds(machine)) for _ in range(_TIMINGS)], axis=0
-        )
+        timings = [(seconds(self.parent.machine), seconds(machine)) for _ in range(_TIMINGS)]
+        before, after = np.min(timings, axis=0)
         return float(before / max(after, 1e-9))

@@ -52,18 +52,17 @@ class Pair:
     def _anchors(self) -> Any:
         """The rows, then the parent's support vectors."""
         parts = [self.rows, self.vectors]
-        return (
-            sparse.vstack(list(map(sparse.csr_array, parts)))
-            if sparse.issparse(self.rows)
-            else np.vstack(parts)
-        )
+        if sparse.issparse(self.rows):
+            return sparse.vstack(list(map(sparse.csr_array, parts)))
+        return np.vstack(parts)
 
     def fit(self, prototypes: Any) -> Fit:
         """The best coefficients and bias for these prototypes."""
         to_anchors = kernel_values(self.kernel, self._anchors, prototypes)
         to_prototypes = kernel_values(self.kernel, prototypes, prototypes)
         to_rows, to_vectors = np.split(to_anchors, [len(self.values)])
-        roots, design = np.sqrt(self.weights), np.ones((len(to_rows), len(to_prototypes) + 1))
+        roots = np.sqrt(self.weights)
+        design = np.ones((len(to_rows), len(to_prototypes) + 1))
         design[:, :-1] = to_rows
         design *= roots[:, None]
         normal = design.T @ design
@@ -75,9 +74,8 @@ class Pair:
         solution = linalg.cho_solve(linalg.cho_factor(normal, overwrite_a=True), right)
         coefficients, bias = solution[:-1], float(solution[-1])
         loss = self.weights @ self.values**2 - right @ solution
-        return Fit(
-            coefficients, bias, loss, to_rows @ coefficients + bias - self.values, to_anchors, to_prototypes
-        )
+        errors = to_rows @ coefficients + bias - self.values
+        return Fit(coefficients, bias, loss, errors, to_anchors, to_prototypes)
 
     def gradient(self, prototypes: Array, fit: Fit) -> Array:
         """Of the loss, by the prototypes. The coefficients are optimal, so their change adds nothing."""
@@ -91,9 +89,8 @@ class Pair:
     def stiffness(self, fit: Fit) -> Array:
         """Roughly the loss's curvature along each prototype's moves."""
         sizes = abs(fit.coefficients)
-        reach = (
-            self.weights @ fit.to_anchors[: len(self.values)] ** 2 + self.trust * fit.to_prototypes.diagonal()
-        )
+        to_rows = fit.to_anchors[: len(self.values)]
+        reach = self.weights @ to_rows**2 + self.trust * fit.to_prototypes.diagonal()
         return (sizes + np.median(sizes) / 2) ** 2 * reach
 
     def on_vectors(self, fit: Fit) -> Array:

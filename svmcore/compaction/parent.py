@@ -14,7 +14,7 @@ from svmcore.compaction.pair import Pair
 from svmcore.kernels.values import kernel_values
 from svmcore.machine import Machine
 from svmcore.matrix import Array
-from svmcore.pairs import pair_sides, pair_table, positions
+from svmcore.pairs import pair_of_line, pair_sides, positions
 
 _WIDEST_MOVED = 2048
 _CLOSE_SHARE = 0.05  # of the rows, those nearest to a boundary, which weigh about the same
@@ -31,7 +31,7 @@ class Parent:
         """Moving makes a prototype dense, which very wide sparse data cannot afford."""
         self.vectors, self.rows = machine.vectors, rows
         if sparse.issparse(self.vectors) != sparse.issparse(rows):
-            self.vectors, self.rows = (sparse.csr_array(self.vectors), sparse.csr_array(rows))
+            self.vectors, self.rows = sparse.csr_array(self.vectors), sparse.csr_array(rows)
         self.vector_groups = np.repeat(np.arange(self.counts.size), self.counts)
         self.row_groups = np.zeros(rows.shape[0], np.int64)
         if many and machine.classes is not None:
@@ -55,21 +55,19 @@ class Parent:
         """The pairs on a sample of the rows, each of which is drawn with its chance and weighs up for it."""
         drawn = np.flatnonzero(random.random(chances.size) < chances)
         for pair, bias in enumerate(self.machine.bias):
-            rows, vectors = (
-                drawn[self.members(pair, self.row_groups[drawn])],
-                self.members(pair, self.vector_groups),
-            )
+            rows = drawn[self.members(pair, self.row_groups[drawn])]
+            vectors = self.members(pair, self.vector_groups)
             lines = self.lines(pair, self.row_groups[rows])
             yield Pair(
-                self.machine.kernel,
-                self.rows[rows],
-                self.row_values[rows, lines],
-                self.weights[rows, lines] / chances[rows],
-                self.vectors[vectors],
-                self.coefficients[self.lines(pair, self.vector_groups[vectors]), vectors],
-                bias,
-                self.trust,
-                1 / chances.size,
+                kernel=self.machine.kernel,
+                rows=self.rows[rows],
+                values=self.row_values[rows, lines],
+                weights=self.weights[rows, lines] / chances[rows],
+                vectors=self.vectors[vectors],
+                coefficients=self.coefficients[self.lines(pair, self.vector_groups[vectors]), vectors],
+                bias=bias,
+                trust=self.trust,
+                bias_trust=1 / chances.size,
             )
 
     def chances(self, count: int) -> Array:
@@ -83,10 +81,8 @@ class Parent:
 
     def _own_values(self, rows: Any, groups: Array) -> Array:
         """Each row's values in the pairs of its group, by line."""
-        count, machine = self.counts.size, self.machine
-        if count == 1:
-            return machine.pairwise(rows)
-        own = pair_table(count)[~np.eye(count, dtype=bool)].reshape(count, count - 1)
+        machine = self.machine
+        own = pair_of_line(self.counts.size).T
         step = max(1, _BLOCK // machine.bias.size)
         blocks = (slice(start, start + step) for start in range(0, groups.size, step))
         return np.vstack([np.take_along_axis(machine.pairwise(rows[b]), own[groups[b]], 1) for b in blocks])

@@ -1,9 +1,12 @@
 """A set of prototypes that grows: add support vectors where the copy is worst, move them all, fit again."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import optimize, sparse
 
 from svmcore import progress
+from svmcore.compaction.pair import Pair
 from svmcore.compaction.parent import Parent
 from svmcore.machine import Machine
 from svmcore.matrix import Array
@@ -44,22 +47,26 @@ class ReducedSet:
             order = np.lexsort((keys, parent.vector_groups))
             keys[order[np.unique(parent.vector_groups[order], return_index=True)[1]]] = 0
         keys[self.seeds] = np.inf
-        before, self.seeds = self.seeds, np.union1d(self.seeds, np.argsort(keys)[:count])
-        moved, self.prototypes = self.prototypes, self._taken(self.seeds)
+        old_seeds, old_prototypes = self.seeds, self.prototypes
+        self.seeds = np.union1d(old_seeds, np.argsort(keys)[:count])
+        self.prototypes = self._taken(self.seeds)
         if parent.movable:
-            self.prototypes[np.searchsorted(self.seeds, before)] = moved
+            self.prototypes[np.searchsorted(self.seeds, old_seeds)] = old_prototypes
+
+    def _served_pairs(self, chances: Array) -> Iterator[tuple[int, Pair, Array]]:
+        """Each pair that has prototypes: its number, itself on a sample of the rows, and their places."""
+        groups = self.groups
+        for k, pair in enumerate(self.parent.pairs(chances, self.random)):
+            if (own := self.parent.members(k, groups)).size:
+                yield k, pair, own
 
     def _move(self) -> None:
         """Variable projection: L-BFGS on the prototypes alone, with the best coefficients at every step."""
         parent, start = self.parent, self.prototypes
         chances = parent.chances(max(_FEWEST_ROWS, _ROWS_A_PROTOTYPE * len(start)))
-        pairs = [
-            (pair, parent.members(k, self.groups))
-            for k, pair in enumerate(parent.pairs(chances, self.random))
-        ]
-        pairs = [(pair, own) for pair, own in pairs if own.size]
+        pairs = list(self._served_pairs(chances))
         stiffness = np.zeros(len(start))
-        for pair, own in pairs:
+        for _, pair, own in pairs:
             stiffness[own] += pair.stiffness(pair.fit(start[own]))
         if not (typical := np.median(stiffness)):
             return
@@ -69,10 +76,11 @@ class ReducedSet:
 
         def loss_and_gradient(steps: Array) -> tuple[float, Array]:
             nonlocal evaluations
-            progress.report(min(1, (evaluations := evaluations + 1) / _MOVES))
+            evaluations += 1
+            progress.report(min(1, evaluations / _MOVES))
             prototypes = start + strides * steps.reshape(start.shape)
             loss, gradient = 0.0, np.zeros_like(start)
-            for pair, own in pairs:
+            for _, pair, own in pairs:
                 fit = pair.fit(prototypes[own])
                 loss += fit.loss
                 gradient[own] += pair.gradient(prototypes[own], fit)
@@ -87,32 +95,29 @@ class ReducedSet:
     def _reach(self) -> float:
         """The length of a first step: a distance over which the kernel changes."""
         kernel = self.parent.machine.kernel
-        return (
-            (kernel.gamma or 1.0) ** -0.5
-            if kernel.name == "rbf"
-            else float(abs(self.prototypes).mean()) or 1.0
-        )
+        if kernel.name == "rbf":
+            return (kernel.gamma or 1.0) ** -0.5
+        return float(abs(self.prototypes).mean()) or 1.0
 
     def _fitted(self) -> Machine:
         parent, machine, groups = self.parent, self.parent.machine, self.groups
-        coefficients, bias = np.zeros((len(parent.coefficients), groups.size)), machine.bias.copy()
+        coefficients = np.zeros((len(parent.coefficients), groups.size))
+        bias = machine.bias.copy()
         chances = parent.chances(max(_ROWS_A_PROTOTYPE * groups.size, _MOST_KERNEL_VALUES // groups.size))
-        for k, pair in enumerate(parent.pairs(chances, self.random)):
-            if (own := parent.members(k, groups)).size:
-                fit = pair.fit(self.prototypes[own])
-                coefficients[parent.lines(k, groups[own]), own], bias[k] = fit.coefficients, fit.bias
-                vectors = parent.members(k, parent.vector_groups)
-                places = vectors, parent.lines(k, parent.vector_groups[vectors])
-                self.errors[places] = parent.vector_values[places] - pair.on_vectors(fit)
-        return _like(
-            machine, self.prototypes, coefficients, bias, np.bincount(groups, minlength=parent.counts.size)
-        )
+        for k, pair, own in self._served_pairs(chances):
+            fit = pair.fit(self.prototypes[own])
+            coefficients[parent.lines(k, groups[own]), own] = fit.coefficients
+            bias[k] = fit.bias
+            vectors = parent.members(k, parent.vector_groups)
+            places = vectors, parent.lines(k, parent.vector_groups[vectors])
+            self.errors[places] = parent.vector_values[places] - pair.on_vectors(fit)
+        counts = np.bincount(groups, minlength=parent.counts.size)
+        return _like(machine, self.prototypes, coefficients, bias, counts)
 
 
 def _like(parent: Machine, prototypes: Array, coefficients: Array, bias: Array, counts: Array) -> Machine:
-    if (
-        parent.classes is not None and len(parent.classes) == 2
-    ):  # a prototype is of the class that it speaks for
+    if parent.classes is not None and len(parent.classes) == 2:
+        # A prototype is of the class that it speaks for.
         order = np.argsort(coefficients[0] > 0, kind="stable")
         prototypes, coefficients = prototypes[order], coefficients[:, order]
         counts = np.bincount(coefficients[0] > 0, minlength=2)

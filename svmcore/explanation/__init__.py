@@ -56,18 +56,21 @@ class _Explainer:
         model, features = self.model, as_dense(rows)
         answers, pairs, signs = Contests.of(self.machine, rows)
         predictions = (model.target.decode(answers) if model.target else answers).tolist()
-        similarities, coefficients = self.machine.similarities(rows), self.coefficients[pairs].toarray()
+        similarities = self.machine.similarities(rows)
+        coefficients = self.coefficients[pairs].toarray()
         contributions = similarities * coefficients
         totals = contributions.sum(axis=1)
-        pro, contra = (strongest(contributions * way[:, None], self.top) for way in (signs, -signs))
+        pushes = contributions * signs[:, None]
+        pro, contra = strongest(pushes, self.top), strongest(-pushes, self.top)
         self._identify(set(chain(*pro, *contra)))
         effects = self._effects(features, gradient(self.machine, features, coefficients, similarities))
 
         def terms(i: int, vectors: list[int]) -> list[dict[str, Any]]:
-            numbers = zip(
-                vectors, similarities[i, vectors].tolist(), contributions[i, vectors].tolist(), strict=True
-            )
-            return [self.identities[v] | {"similarity": k, "contribution": push} for v, k, push in numbers]
+            return [
+                self.identities[v]
+                | {"similarity": similarities.item(i, v), "contribution": contributions.item(i, v)}
+                for v in vectors
+            ]
 
         for i, (positive, negative) in enumerate(self._sides(pairs)):
             yield {
@@ -89,14 +92,15 @@ class _Explainer:
 
     def _identify(self, vectors: set[int]) -> None:
         """Look up the row numbers, values and labels of the support vectors that are new to this request."""
-        machine, new = self.machine, np.array(sorted(vectors - self.identities.keys()), np.int64)
-        unknown = [None] * new.size
+        machine = self.machine
+        new = np.array(sorted(vectors - self.identities.keys()), np.int64)
+        values = unknown = [None] * new.size
+        if not machine.kernel.is_given:
+            values = original_rows(self.model, as_dense(machine.vectors[new]))
         rows = unknown if machine.support is None else machine.support[new].tolist()
-        values = (
-            unknown if machine.kernel.is_given else original_rows(self.model, as_dense(machine.vectors[new]))
-        )
-        for vector, *facts in zip(new.tolist(), rows, values, self._labels(new) or unknown, strict=True):
-            self.identities[vector] = dict(zip(("row", "values", "label"), facts, strict=True))
+        labels = self._labels(new) or unknown
+        for vector, row, cells, label in zip(new.tolist(), rows, values, labels, strict=True):
+            self.identities[vector] = {"row": row, "values": cells, "label": label}
 
     def _labels(self, vectors: Array) -> list[Any] | None:
         machine, labels = self.machine, self.model.classes
@@ -115,8 +119,10 @@ class _Explainer:
         effects = []
         for row, line in zip(features, slopes, strict=True):
             listed = np.flatnonzero(row) if is_wide(model) else np.arange(model.n_inputs)
-            numbers = zip(
-                listed.tolist(), line[listed].tolist(), (line * units)[listed].tolist(), strict=True
+            effects.append(
+                [
+                    {"column": names[j], "gradient": slope, "effect": slope * units.item(j)}
+                    for j, slope in zip(listed.tolist(), line[listed].tolist(), strict=True)
+                ]
             )
-            effects.append([{"column": names[j], "gradient": slope, "effect": e} for j, slope, e in numbers])
         return effects

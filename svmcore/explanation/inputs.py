@@ -1,10 +1,11 @@
 """From a machine's features back to the model's inputs: the values of rows, and slopes by the chain rule."""
 
+import math
 from typing import Any
 
 import numpy as np
 
-from svmcore.features.encoding import Encoding
+from svmcore.features.encoding import MISSING_SLOT, Encoding
 from svmcore.features.schema import Column
 from svmcore.matrix import Array
 from svmcore.model import Model
@@ -40,27 +41,24 @@ def input_slopes(model: Model, features: Array, gradient: Array) -> tuple[Array,
     steps, factors = model.features, np.ones(features.shape[1])
     if steps and steps.factor is not None:
         factors[: len(steps.factor)] = steps.factor
-    gradient, scales = gradient * factors, 1 / np.where(factors, factors, np.inf)  # 0 for an unused input
+    gradient = gradient * factors
+    scales = 1 / np.where(factors, factors, np.inf)  # 0 for an unused input
     if steps is None or steps.encoding is None:
         return gradient, scales
     encoding, values = steps.encoding, _unscaled(model, features)
-    slopes, units = np.zeros((len(features), model.n_inputs)), np.ones(model.n_inputs)
-    numbers, _, sines, cosines, hot = _parts(encoding)
-    slopes[:, encoding.numeric], units[encoding.numeric] = gradient[:, numbers], scales[numbers]
+    slopes = np.zeros((len(features), model.n_inputs))
+    units = np.ones(model.n_inputs)
+    numbers, _, sines, cosines, hot = encoding.parts
+    slopes[:, encoding.numeric] = gradient[:, numbers]
+    units[encoding.numeric] = scales[numbers]
     turning = gradient[:, sines] * values[:, cosines] - gradient[:, cosines] * values[:, sines]
     np.add.at(slopes.T, encoding.numeric[encoding.cyclic], (2 * np.pi * turning / encoding.periods).T)
     for j, slots in zip(encoding.categorical, encoding.slots, strict=True):
-        own = hot[slots[slots >= 0]]
+        own = hot.start + slots[slots >= 0]
         # Along the line from an even mix of the other categories to this one.
         others = (1 - values[:, own]) / max(1, own.size - 1) * values[:, own].sum(axis=1, keepdims=True)
         slopes[:, j] = (gradient[:, own] * (values[:, own] - others)).sum(axis=1)
     return slopes, units
-
-
-def _parts(encoding: Encoding) -> list[Array]:
-    """The positions of the numbers, the was-missing flags, the sines, the cosines and the one-hot columns."""
-    sizes = len(encoding.numeric), len(encoding.flagged), len(encoding.cyclic), len(encoding.cyclic)
-    return np.split(np.arange(encoding.width), np.cumsum(sizes))
 
 
 def _unscaled(model: Model, features: Array) -> Array:
@@ -83,14 +81,14 @@ def _rounded(restored: Array, center: Array | float) -> Array:
 
 def _decoded(encoding: Encoding, features: Array) -> Array:
     """A column for each input: a number, a date's days or a category's code, or NaN where it was missing."""
-    numbers, flags, _, _, hot = _parts(encoding)
+    numbers, flags, _, _, hot = encoding.parts
     values = np.full((len(features), len(encoding.numeric) + len(encoding.categorical)), np.nan)
     values[:, encoding.numeric] = features[:, numbers]
     flagged = encoding.numeric[encoding.flagged]
     values[:, flagged] = np.where(features[:, flags] > 0.5, np.nan, values[:, flagged])
     for j, slots in zip(encoding.categorical, encoding.slots, strict=True):
-        codes = np.flatnonzero(slots[:-2] >= 0)  # the last two slots are for missing and unseen values
-        rows, found = np.nonzero(features[:, hot[slots[codes]]] > 0.5)
+        codes = np.flatnonzero(slots[:MISSING_SLOT] >= 0)
+        rows, found = np.nonzero(features[:, hot.start + slots[codes]] > 0.5)
         values[rows, j] = codes[found]
     return values
 
@@ -101,4 +99,4 @@ def _written(column: Column, cells: Array) -> list[Any]:
             return str(np.datetime64(round(cell * 86400), "s")).removesuffix("T00:00:00")
         return column.categories[int(cell)] if column.type == "category" else cell
 
-    return [None if cell != cell else written(cell) for cell in cells.tolist()]
+    return [None if math.isnan(cell) else written(cell) for cell in cells.tolist()]

@@ -1,6 +1,6 @@
 """Decision values, taken apart into one term for each support vector."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -18,7 +18,7 @@ class Contests(NamedTuple):
     signs: Array
 
     @classmethod
-    def of(cls, machine: Machine, rows: Any) -> "Contests":
+    def of(cls, machine: Machine, rows: Any) -> Self:
         answers = machine.predict(rows)
         pairs = np.zeros(len(answers), np.int64)
         if machine.classes is None:

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from itertools import accumulate, pairwise, starmap
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -11,18 +12,29 @@ from svmcore.features.schema import Schema
 MAX_ONE_HOT = 200
 """Features for one category column. Its rarer values get none, like a value that was never seen."""
 
+MISSING_SLOT, UNSEEN_SLOT = -2, -1
+"""A category column's slots are one for each category, and these two at the end."""
+
 _CYCLE_DAYS = (1.0, 7.0, 365.2425)
-_MISSING_SLOT = -2  # the last slot is that of UNSEEN, -1
+
+
+class Parts(NamedTuple):
+    """Where each kind of feature lies in an encoded row."""
+
+    numbers: slice
+    flags: slice
+    sines: slice
+    cosines: slice
+    hot: slice
 
 
 @dataclass(frozen=True)
 class Encoding:
-    """The features are, in order: numbers and dates; was-missing flags; sines; cosines; one-hot columns."""
-
     numeric: np.ndarray
     """The positions of the number and date columns. `flagged` and `cyclic` count within them."""
     fill: np.ndarray
     flagged: np.ndarray
+    """The columns that had missing values in training, and so have a was-missing flag."""
     cyclic: np.ndarray
     periods: np.ndarray
     categorical: np.ndarray
@@ -39,7 +51,7 @@ class Encoding:
             for period in _CYCLE_DAYS
             if schema.columns[j].type == "date" and _repeats(days, period)
         ]
-        n_slots = max(len(column.categories) for column in schema.columns) + 2
+        n_slots = count_slots(schema)
         slots = np.full((len(categorical), n_slots), -1)
         for row, codes in zip(slots, _slot_numbers(values[:, categorical]).T, strict=True):
             counts = np.bincount(codes % n_slots, minlength=n_slots)
@@ -56,35 +68,39 @@ class Encoding:
         )
 
     @cached_property
-    def width(self) -> int:
-        return self._first_hot + int(self.slots.max(initial=-1)) + 1
+    def n_hot(self) -> int:
+        return int(self.slots.max(initial=-1)) + 1
 
     @cached_property
-    def _first_hot(self) -> int:
-        return len(self.numeric) + len(self.flagged) + 2 * len(self.cyclic)
+    def parts(self) -> Parts:
+        sizes = len(self.numeric), len(self.flagged), len(self.cyclic), len(self.cyclic), self.n_hot
+        return Parts(*starmap(slice, pairwise(accumulate(sizes, initial=0))))
+
+    @cached_property
+    def width(self) -> int:
+        return int(self.parts.hot.stop)
 
     def apply(self, values: np.ndarray) -> np.ndarray:
         """A new array, never `values` itself."""
-        out = np.zeros((len(values), self.width))
-        end = len(self.numeric)
-        numbers = out[:, :end]
+        out, parts = np.zeros((len(values), self.width)), self.parts
+        numbers = out[:, parts.numbers]
         numbers[:] = values[:, self.numeric] if len(self.categorical) else values
         missing = np.isnan(numbers)
         if missing.any():
             np.copyto(numbers, self.fill, where=missing)
-            out[:, end : end + len(self.flagged)] = missing[:, self.flagged]
+            out[:, parts.flags] = missing[:, self.flagged]
         if len(self.cyclic):
             angles = 2 * np.pi * (numbers[:, self.cyclic] / self.periods % 1)
-            out[:, end + len(self.flagged) : self._first_hot] = np.hstack([np.sin(angles), np.cos(angles)])
+            out[:, parts.sines] = np.sin(angles)
+            out[:, parts.cosines] = np.cos(angles)
         if len(self.categorical):
             hot = self.slots[np.arange(len(self.slots)), _slot_numbers(values[:, self.categorical])]
             rows, columns = np.nonzero(hot >= 0)
-            out[rows, self._first_hot + hot[rows, columns]] = 1
+            out[rows, parts.hot.start + hot[rows, columns]] = 1
         return out
 
     def check(self, schema: Schema) -> None:
         """Raise ValueError unless `apply` can take this schema's rows."""
-        n_slots = max(len(column.categories) for column in schema.columns) + 2
         indices = (self.numeric, self.categorical, self.flagged, self.cyclic, self.slots)
         if not (
             all(array.dtype == np.int64 for array in indices)
@@ -96,13 +112,17 @@ class Encoding:
             and self.periods.shape == self.cyclic.shape
             and np.all(self.periods > 0)
             and all(0 <= k < len(self.numeric) for k in (*self.flagged, *self.cyclic))
-            and self.slots.shape == (len(self.categorical), n_slots)
+            and self.slots.shape == (len(self.categorical), count_slots(schema))
         ):
             raise ValueError("the encoding does not fit the input columns")
 
 
+def count_slots(schema: Schema) -> int:
+    return max(len(column.categories) for column in schema.columns) + 2
+
+
 def _slot_numbers(codes: np.ndarray) -> np.ndarray:
-    return np.fmax(codes, _MISSING_SLOT).astype(np.int64)  # fmax passes over NaN
+    return np.fmax(codes, MISSING_SLOT).astype(np.int64)  # fmax passes over NaN
 
 
 def _repeats(days: np.ndarray, period: float) -> bool:

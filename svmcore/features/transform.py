@@ -83,9 +83,8 @@ class Features:
         columns = values.indices
         beyond = (values.data < self.low[columns]) | (values.data > self.high[columns])
         zeros = values.shape[0] - np.bincount(columns, minlength=self.n_inputs)
-        return np.bincount(columns[beyond], minlength=self.n_inputs) + zeros * (
-            (self.low > 0) | (self.high < 0)
-        )
+        zero_is_beyond = (self.low > 0) | (self.high < 0)
+        return np.bincount(columns[beyond], minlength=self.n_inputs) + zeros * zero_is_beyond
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         arrays = {name: getattr(self, name) for name in ("low", "high", "center", "factor")}
@@ -99,8 +98,8 @@ class Features:
         if schema:
             encoding = Encoding(**{field.name: arrays[field.name] for field in fields(Encoding)})
             encoding.check(schema)
-        self = cls(arrays["low"], arrays["high"], encoding, arrays.get("center"), arrays.get("factor"))
-        n_inputs = len(schema.columns) if schema else self.n_inputs
+        features = cls(arrays["low"], arrays["high"], encoding, arrays.get("center"), arrays.get("factor"))
+        n_inputs = len(schema.columns) if schema else features.n_inputs
         n_scaled = min(np.size(arrays.get("factor", 0)), encoding.width) if encoding else n_inputs
         lengths = {"low": n_inputs, "high": n_inputs, "center": n_scaled, "factor": n_scaled}
         for name, length in lengths.items():
@@ -108,7 +107,7 @@ class Features:
                 raise ValueError(f"the features' {name} is not {length} float64 numbers")
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise ValueError("the features hold a number that is not finite")
-        return self
+        return features
 
 
 def center_and_spread(values: Matrix, scale: Scale) -> tuple[np.ndarray, np.ndarray]:
@@ -125,7 +124,8 @@ def center_and_spread(values: Matrix, scale: Scale) -> tuple[np.ndarray, np.ndar
         mean, variance = unit.mean(axis=0), unit.var(axis=0)
     else:
         n, width = values.shape
-        unit, zero = (values.data - center[values.indices]) / spread[values.indices], -center / spread
+        unit = (values.data - center[values.indices]) / spread[values.indices]
+        zero = -center / spread
         n_zeros = n - np.bincount(values.indices, minlength=width)
         mean = (np.bincount(values.indices, unit, width) + n_zeros * zero) / n
         squares = np.bincount(values.indices, (unit - mean[values.indices]) ** 2, width)

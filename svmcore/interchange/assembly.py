@@ -12,7 +12,7 @@ from scipy import sparse
 
 from svmcore.arrays import as_dense
 from svmcore.errors import InputError
-from svmcore.features.encoding import Encoding
+from svmcore.features.encoding import MISSING_SLOT, UNSEEN_SLOT, Encoding, count_slots
 from svmcore.features.schema import Column, Schema
 from svmcore.features.text import quote
 from svmcore.features.transform import Features
@@ -42,7 +42,7 @@ def assemble(made: list[Feature], names: list[str], inputs: list[int], named: bo
     center, factor = np.array([(each.center, each.factor) for each in ours]).T.copy()
     low, high = np.zeros((2, len(inputs)))
     is_number = np.isin(inputs, numeric)
-    low[is_number], high[is_number] = (part[: len(numeric)] for part in input_range(vectors, center, factor))
+    low[is_number], high[is_number] = input_range(vectors, center, factor)[:, : len(numeric)]
     categories = {k: blocks[j] for k, j in enumerate(inputs) if j in blocks}
     high[~is_number] = [max(len(block.values) - 1, 0) for block in categories.values()]
     schema = encoding = None
@@ -56,7 +56,7 @@ def assemble(made: list[Feature], names: list[str], inputs: list[int], named: bo
             cyclic=np.empty(0, np.int64),
             periods=np.empty(0),
             categorical=schema.positions("category"),
-            slots=_slots([j for j in inputs if j in blocks], blocks, hot),
+            slots=_slots({j: blocks[j] for j in inputs if j in blocks}, hot, count_slots(schema)),
         )
     features = Features(low, high, encoding, center if center.any() else None, factor)
     return Assembly(schema, features, vectors, categories)
@@ -104,12 +104,12 @@ def _column(name: str, block: Categories | None, value: Feature | None) -> Colum
     return Column(name, "category", texts, required=block.required, closed=block.closed, verbatim=True)
 
 
-def _slots(inputs: list[int], blocks: dict[int, Categories], hot: list[Feature]) -> np.ndarray:
+def _slots(blocks: dict[int, Categories], hot: list[Feature], n_slots: int) -> np.ndarray:
     """A selector may have dropped some of a block's columns; their categories then set none."""
-    places = {(each.input, each.hot): place for place, each in enumerate(hot)}
-    slots = np.full((len(inputs), max((len(block.values) for block in blocks.values()), default=0) + 2), -1)
-    for row, j in zip(slots, inputs, strict=True):
-        block = blocks[j]
-        row[: len(block.hot)] = [places.get((j, column), -1) for column in block.hot]  # type: ignore[arg-type]
-        row[-2:] = [places.get((j, column), -1) for column in (block.missing, block.unseen)]  # type: ignore[arg-type]
+    slots = np.full((len(blocks), n_slots), -1)
+    places: dict[tuple[int, int | None], int] = {(each.input, each.hot): k for k, each in enumerate(hot)}
+    for row, (j, block) in zip(slots, blocks.items(), strict=True):
+        row[: len(block.hot)] = [places.get((j, column), -1) for column in block.hot]
+        row[MISSING_SLOT] = places.get((j, block.missing), -1)
+        row[UNSEEN_SLOT] = places.get((j, block.unseen), -1)
     return slots

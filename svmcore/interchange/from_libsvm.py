@@ -34,11 +34,12 @@ def from_libsvm(
     file = read_file(ModelFile.parse, path, "a LIBSVM model")
     scale = read_file(RangeFile.parse, ranges, "a range file of svm-scale") if ranges else None
     given = file.kernel.is_given
-    indices = file.vectors.data.astype(np.int64) if given else file.vectors.indices
+    indices = file.support + 1 if given else file.vectors.indices
     indices = np.concatenate([indices, scale.indices]) if scale else indices
     first = int(indices.min(initial=1).clip(0, 1))
     needed = int(indices.max(initial=first)) + 1 - first
-    if not needed <= (width := n_features or needed) <= _MOST_FEATURES:
+    width = n_features or needed
+    if not needed <= width <= _MOST_FEATURES:
         raise InputError(f"the number of features must be from {needed} to {_MOST_FEATURES}, not {width}")
     if most_probable and not file.platt:
         raise InputError(f"{path} holds no probabilities: it was not trained with -b 1")
@@ -63,7 +64,7 @@ def from_libsvm(
 def _machine(file: ModelFile, vectors: Any, width: int, most_probable: bool, precision: str) -> Machine:
     """With two classes our value is positive for the second, so they change places and the values stay."""
     labels, counts, platt, coefficients = file.labels, file.counts, file.platt, file.coefficients
-    support = file.vectors.data.astype(np.int64) - 1 if vectors is None else None
+    support = file.support if vectors is None else None
     if labels is not None and len(labels) == 2:
         order = np.roll(np.arange(counts.sum()), counts[1])
         labels, counts, coefficients = labels[::-1], counts[::-1], coefficients[:, order]
@@ -87,11 +88,13 @@ def _machine(file: ModelFile, vectors: Any, width: int, most_probable: bool, pre
 
 
 def _features(scale: RangeFile, machine: Machine, first: int) -> Features:
-    (lower, upper), (center, factor) = scale.bounds, np.zeros((2, machine.n_features))
-    factor[scale.indices - first] = (upper - lower) / (scale.high - scale.low)
-    center[scale.indices - first] = scale.low - lower / factor[scale.indices - first]
+    lower, upper = scale.bounds
+    listed = scale.indices - first
+    center, factor = np.zeros((2, machine.n_features))
+    factor[listed] = (upper - lower) / (scale.high - scale.low)
+    center[listed] = scale.low - lower / factor[listed]
     low, high = input_range(machine.vectors, center, factor)
-    low[scale.indices - first], high[scale.indices - first] = scale.low, scale.high
+    low[listed], high[listed] = scale.low, scale.high
     return Features(low, high, None, center if center.any() else None, factor)
 
 

@@ -104,19 +104,13 @@ class _Parts:
             return wrapper.estimator
         if type(wrapper) is TransformedTargetRegressor and hasattr(wrapper, "regressor_") and not self.target:
             if not is_identity(wrapper.transformer_):
-                center, factor = (
-                    float(np.ravel(part)[0]) for part in scaling(wrapper.transformer_, "transformer")
-                )
-                self.target = Target(center=center, spread=1 / factor)
+                center, factor = scaling(wrapper.transformer_, "transformer")
+                self.target = Target(center=np.asarray(center).item(), spread=1 / np.asarray(factor).item())
             return wrapper.regressor_
         if type(wrapper) is CalibratedClassifierCV and hasattr(wrapper, "calibrated_classifiers_"):
-            if (
-                wrapper.method != "sigmoid"
-                or len(wrapper.calibrated_classifiers_) > 1
-                or len(wrapper.classes_) > 2
-            ):
+            calibrated, *others = wrapper.calibrated_classifiers_
+            if wrapper.method != "sigmoid" or others or len(wrapper.classes_) > 2:
                 raise refusal(wrapper, name, 'only method="sigmoid" with ensemble=False and two classes can')
-            (calibrated,) = wrapper.calibrated_classifiers_
             # Its sigmoid is of the value, for the second class; ours, of its negative, for the first.
             self.sigmoid = [calibrated.calibrators[0].a_], [-calibrated.calibrators[0].b_]
             return calibrated.estimator
@@ -177,10 +171,9 @@ def _of_ours(machine: Machine) -> dict[str, Any]:
 
 
 def _of_theirs(fitted: Any, task: str) -> dict[str, Any]:
-    coefficients = fitted.dual_coef_
     arguments = {
         "kernel": Kernel(fitted.kernel, float(fitted._gamma), float(fitted.coef0), int(fitted.degree)),
-        "coefficients": as_dense(coefficients),
+        "coefficients": as_dense(fitted.dual_coef_),
         "bias": fitted.intercept_,
         "support": fitted.support_,
     }
@@ -188,10 +181,8 @@ def _of_theirs(fitted: Any, task: str) -> dict[str, Any]:
         rule = "top_score" if fitted.break_ties else "vote"
         arguments |= {"classes": fitted.classes_, "counts": fitted.n_support_, "rule": rule}
     if hasattr(fitted, "predict_proba"):
-        arguments |= {
-            "platt": (fitted._probA, fitted._probB),
-            "coupling_tol": coupling_tol(len(fitted.classes_)),
-        }
+        arguments["platt"] = fitted._probA, fitted._probB
+        arguments["coupling_tol"] = coupling_tol(len(fitted.classes_))
     return arguments
 
 

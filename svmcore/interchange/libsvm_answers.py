@@ -1,12 +1,12 @@
 """What svm-scale and svm-predict compute, by other code than the model's, so that each checks the other."""
 
-from itertools import combinations
 from typing import Any
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 from sklearn.metrics.pairwise import pairwise_kernels
 
+from svmcore.arrays import as_dense
 from svmcore.interchange.libsvm_files import ModelFile, RangeFile, coupling_tol
 
 
@@ -21,7 +21,7 @@ def libsvm_answers(
 
 
 def _scaled(scale: RangeFile, rows: Any, first: int) -> np.ndarray:
-    rows = rows.toarray() if sparse.issparse(rows) else rows
+    rows = as_dense(rows)
     scaled, listed = np.zeros_like(rows), scale.indices - first
     scaled[:, listed] = _line(rows[:, listed], scale.low, scale.high, *scale.bounds)
     return scaled
@@ -30,7 +30,7 @@ def _scaled(scale: RangeFile, rows: Any, first: int) -> np.ndarray:
 def _predicted(file: ModelFile, rows: Any, first: int, most_probable: bool) -> dict[str, np.ndarray]:
     name, gamma, coef0, degree = file.kernel
     if file.kernel.is_given or not file.vectors.shape[0]:
-        K = rows[:, file.vectors.data.astype(np.int64) - 1]
+        K = rows[:, file.support]
     else:
         options = {"gamma": gamma, "coef0": coef0, "degree": degree}
         K = pairwise_kernels(rows, file.vectors[:, first:], name, filter_params=True, **options)
@@ -42,10 +42,9 @@ def _predicted(file: ModelFile, rows: Any, first: int, most_probable: bool) -> d
         }
     groups = np.split(np.arange(K.shape[1]), np.cumsum(file.counts)[:-1])
     sums = [K[:, group] @ file.coefficients[:, group].T for group in groups]
-    one, other = np.array(list(combinations(range(len(groups)), 2))).T
-    values = (
-        np.transpose([sums[i][:, j - 1] + sums[j][:, i] for i, j in zip(one, other, strict=True)]) - file.rho
-    )
+    one, other = np.triu_indices(len(groups), 1)
+    by_pair = [sums[i][:, j - 1] + sums[j][:, i] for i, j in zip(one, other, strict=True)]
+    values = np.transpose(by_pair) - file.rho
     votes = np.array([np.bincount(row, minlength=len(groups)) for row in np.where(values > 0, one, other)])
     answers = {"decision_function": values, "predict": file.labels[votes.argmax(axis=1)]}
     if file.platt:
@@ -68,7 +67,8 @@ def _coupled(wins: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray
         return np.array([wins[0], 1 - wins[0]])
     r = np.zeros((classes, classes))
     r[one, other], r[other, one] = wins, 1 - wins
-    Q, p = np.diag((r * r).sum(axis=0)) - r * r.T, np.full(classes, 1 / classes)
+    Q = np.diag((r * r).sum(axis=0)) - r * r.T
+    p = np.full(classes, 1 / classes)
     for _ in range(max(100, classes)):
         if np.abs(Q @ p - p @ Q @ p).max() < coupling_tol(classes):
             break

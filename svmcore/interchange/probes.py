@@ -46,10 +46,9 @@ def probe_rows(model: Model) -> Matrix:
     if not (model.schema and features.encoding):
         return rows
     encoding, values = features.encoding, np.empty((len(rows), model.n_inputs))
-    values[:, encoding.numeric] = rows[:, : len(encoding.numeric)]
-    hot = np.pad(
-        rows[:, len(encoding.numeric) + len(encoding.flagged) :], [(0, 0), (0, 1)], constant_values=0.5
-    )
+    values[:, encoding.numeric] = rows[:, encoding.parts.numbers]
+    # A category with no feature has the slot -1: this last column wins where no other is set.
+    hot = np.column_stack([rows[:, encoding.parts.hot], np.full(len(rows), 0.5)])
     for j, slots in zip(encoding.categorical, encoding.slots, strict=True):
         known = len(model.schema.columns[j].categories)
         values[:, j] = hot[:, slots[:known]].argmax(axis=1) if known else np.nan
@@ -61,9 +60,11 @@ def compare(model: Model, rows: Any, expected: Mapping[str, np.ndarray]) -> Mode
     # Where a pair's value is zero but for rounding, its vote may go either way.
     pairwise = np.abs(model.machine.pairwise(model.transform(rows)))
     clear = (pairwise.min(axis=1) > _TIE * max(1, pairwise.max())) | (model.machine.task == "regression")
-    unit, errors = abs(model.target.spread) if model.target else 1.0, {}
+    unit = abs(model.target.spread) if model.target else 1.0
+    errors = {}
     for method, theirs in expected.items():
-        ours, theirs = getattr(model, method)(rows)[clear], np.asarray(theirs)[clear]
+        ours = getattr(model, method)(rows)[clear]
+        theirs = np.asarray(theirs)[clear]
         if ours.size != theirs.size:
             raise InputError(
                 f"the import's {method} has another shape than its source's; nothing was imported"

@@ -1,6 +1,5 @@
 """Follows every column through scikit-learn's transformers, to say what each of the SVM's features is."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -135,11 +134,8 @@ def _imputed(step: SimpleImputer, name: str, features: list[Feature]) -> list[Fe
         if pd.isna(fill):  # the column was empty in training, so the imputer drops it
             continue
         if each.is_value and each.fill is None:
-            each = replace(
-                each,
-                fill=fill / each.factor + each.center if each.is_scaled else fill,
-                absent=step.missing_values,
-            )
+            unscaled = fill / each.factor + each.center if each.is_scaled else fill
+            each = replace(each, fill=unscaled, absent=step.missing_values)
         made.append(each)
     flagged = step.indicator_.features_ if step.add_indicator else ()
     return made + [Feature(features[j].input, is_flag=True) for j in flagged]
@@ -152,20 +148,17 @@ def _one_hot(step: OneHotEncoder, name: str, features: list[Feature]) -> list[Fe
         raise refusal(step, name, "its categories are dates")
     made = []
     for j, each in enumerate(features):
-        rare = getattr(step, "infrequent_categories_", None)
-        rare = [] if rare is None or rare[j] is None else rare[j].tolist()
-        dropped = None if step.drop_idx_ is None else step.drop_idx_[j]
-        categories, width = _categories(
-            step.categories_[j].tolist(), rare, dropped, step.handle_unknown, each
-        )
+        categories, width = _categories(step, j, each)
         made += [Feature(each.input, categories=categories, hot=hot) for hot in range(width)]
     return made
 
 
-def _categories(
-    values: list[Any], rare: Sequence[Any], dropped: int | None, handle_unknown: str, feature: Feature
-) -> tuple[Categories, int]:
-    """One input's block of the encoder's output, and its width. Rare categories share its last column."""
+def _categories(step: OneHotEncoder, j: int, feature: Feature) -> tuple[Categories, int]:
+    """Input j's block of the encoder's output, and its width. Rare categories share its last column."""
+    values = step.categories_[j].tolist()
+    infrequent = getattr(step, "infrequent_categories_", None)
+    rare = [] if infrequent is None or infrequent[j] is None else infrequent[j].tolist()
+    dropped = None if step.drop_idx_ is None else step.drop_idx_[j]
     rare_texts = set(map(repr, rare))  # NaN equals nothing
     groups = [len(values) if repr(value) in rare_texts else k for k, value in enumerate(values)]
     kept = sorted(set(groups) - {None if dropped is None else groups[dropped]})
@@ -174,10 +167,9 @@ def _categories(
     absent = [(value, columns.get(g)) for value, g in zip(values, groups, strict=True) if pd.isna(value)]
     if feature.fill is not None:
         absent = [(feature.absent, present[feature.fill])] if feature.fill in present else []
-    closed = handle_unknown == "error"
-    unseen = None if handle_unknown == "ignore" else columns.get(len(values))
+    closed = step.handle_unknown == "error"
+    unseen = None if step.handle_unknown == "ignore" else columns.get(len(values))
     marker, missing = absent[-1] if absent else (feature.absent, unseen)
     required = closed and not absent
-    return Categories(list(present), list(present.values()), missing, unseen, required, closed, marker), len(
-        kept
-    )
+    categories = Categories(list(present), list(present.values()), missing, unseen, required, closed, marker)
+    return categories, len(kept)

@@ -55,14 +55,13 @@ def _model_lines(model: Model, first: int) -> Iterator[str]:
     coefficients, bias, platt, counts = machine.coefficients, machine.bias, machine.platt, machine.counts
     labels, order = model.classes, np.arange(machine.n_support)
     if machine.task == "regression" and model.target:
-        coefficients, bias = (
-            coefficients * model.target.spread,
-            bias * model.target.spread + model.target.center,
-        )
+        coefficients = coefficients * model.target.spread
+        bias = model.target.decode(bias)
     if labels and len(labels) == 2:  # LIBSVM's value is positive for the first, so they change places
         positive = coefficients[0] > 0
         labels, order = labels[::-1], np.argsort(~positive, kind="stable")
-        counts, platt = np.array([positive.sum(), (~positive).sum()]), platt and platt._replace(B=-platt.B)
+        counts = np.array([positive.sum(), (~positive).sum()])
+        platt = platt and platt._replace(B=-platt.B)
     types = {estimator: name for name, (estimator, task) in TYPES.items() if task == machine.task}
     yield _line("svm_type", [types.get(model.metadata.get("estimator", ""), next(iter(types.values())))])
     yield _line("kernel_type", [theirs for theirs, ours in KERNELS.items() if ours == kernel.name])
@@ -72,7 +71,9 @@ def _model_lines(model: Model, first: int) -> Iterator[str]:
     yield _line("rho", -bias)
     if labels and counts is not None:
         yield _line("label", map(int, labels))
-        yield from (_line("probA", platt.A), _line("probB", platt.B)) if platt else ()
+        if platt:
+            yield _line("probA", platt.A)
+            yield _line("probB", platt.B)
         yield _line("nr_sv", counts)
     yield "SV\n"
     for row, features in zip(coefficients.T[order].tolist(), _vector_texts(model, order, first), strict=True):
@@ -95,13 +96,13 @@ def _vector_texts(model: Model, order: np.ndarray, first: int) -> Iterator[str]:
 
 def _range_lines(model: Model, first: int) -> Iterator[str]:
     """(x - center) * factor is the line from (center, 0) to (center + 1 / factor, 1). Zeros stay zeros."""
-    if model.features and (factor := model.features.factor) is not None:
-        center = np.zeros(len(factor)) if model.features.center is None else model.features.center
-        if center.any() or (factor != 1).any():
-            yield "x\n0 1\n"
-            yield from (
-                _line(j + first, [center[j], center[j] + 1 / factor[j]]) for j in np.flatnonzero(factor)
-            )
+    if model.features is None or (factor := model.features.factor) is None:
+        return
+    center = np.zeros(len(factor)) if model.features.center is None else model.features.center
+    if center.any() or (factor != 1).any():
+        yield "x\n0 1\n"
+        for j in np.flatnonzero(factor):
+            yield _line(j + first, [center[j], center[j] + 1 / factor[j]])
 
 
 def _line(name: Any, values: Iterable[Any]) -> str:

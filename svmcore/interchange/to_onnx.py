@@ -1,7 +1,7 @@
 """A Model -> an ONNX graph of standard operators in float64. ONNX's own SVM operators have only float32."""
 
-from functools import reduce
-from itertools import combinations, pairwise
+from functools import partial, reduce
+from itertools import pairwise
 
 import numpy as np
 import onnx
@@ -10,12 +10,13 @@ from onnx import TensorProto, helper
 
 from svmcore.arrays import as_dense
 from svmcore.errors import InputError
-from svmcore.features.encoding import Encoding
+from svmcore.features.encoding import MISSING_SLOT, UNSEEN_SLOT, Encoding
 from svmcore.features.schema import Schema
 from svmcore.features.text import quote_some
 from svmcore.interchange.onnx_graph import Graph
 from svmcore.machine import Machine
 from svmcore.model import Model
+from svmcore.pairs import pair_sides
 
 _ML = "ai.onnx.ml"
 _OPSETS = [helper.make_opsetid("", 17), helper.make_opsetid(_ML, 3)]
@@ -31,24 +32,21 @@ def to_onnx(model: Model) -> bytes:
     values = _pairwise(graph, machine, _kernel_values(graph, machine, _features(graph, model)))
     if model.classes:
         _classify(graph, model, values)
-    else:
+    elif machine.task == "outlier":
         values = graph("Reshape", values, [-1])
-        if machine.task == "outlier":
-            graph.output(
-                "predict", graph("Where", graph("Greater", values, 0.0), 1, -1), TensorProto.INT64, "rows"
-            )
-            graph.output("decision_function", values, TensorProto.DOUBLE, "rows")
-        else:
-            if model.target:
-                values = graph("Add", graph("Mul", values, model.target.spread), model.target.center)
-            graph.output("predict", values, TensorProto.DOUBLE, "rows")
+        labels = graph("Where", graph("Greater", values, 0.0), 1, -1)
+        graph.output("predict", labels, TensorProto.INT64, "rows")
+        graph.output("decision_function", values, TensorProto.DOUBLE, "rows")
+    else:
+        if model.target:
+            values = graph("Add", graph("Mul", values, model.target.spread), model.target.center)
+        graph.output("predict", graph("Reshape", values, [-1]), TensorProto.DOUBLE, "rows")
     document = helper.make_model(
         graph.finished("svm"), opset_imports=_OPSETS, ir_version=8, producer_name="svmserve"
     )
     facts = {"classes": model.classes, "columns": model.schema and model.schema.names}
-    helper.set_model_props(
-        document, {name: orjson.dumps(fact).decode() for name, fact in facts.items() if fact}
-    )
+    properties = {name: orjson.dumps(fact).decode() for name, fact in facts.items() if fact}
+    helper.set_model_props(document, properties)
     return bytes(document.SerializeToString())
 
 
@@ -85,14 +83,12 @@ def _features(graph: Graph, model: Model) -> str:
 
 def _encoded(graph: Graph, schema: Schema, encoding: Encoding) -> str:
     if schema.coded:
-        elements = (TensorProto.DOUBLE if c.type == "number" else TensorProto.STRING for c in schema.columns)
         inputs = [
-            graph.input(name, element, "rows", 1)
-            for name, element in zip(schema.names, elements, strict=True)
+            graph.input(c.name, TensorProto.DOUBLE if c.type == "number" else TensorProto.STRING, "rows", 1)
+            for c in schema.columns
         ]
-        numbers = (
-            graph("Concat", *(inputs[j] for j in encoding.numeric), axis=1) if len(encoding.numeric) else None
-        )
+        numeric = [inputs[j] for j in encoding.numeric]
+        numbers = graph("Concat", *numeric, axis=1) if numeric else None
     else:
         numbers = graph.input("X", TensorProto.DOUBLE, "rows", len(schema.columns))
     parts = []
@@ -104,16 +100,16 @@ def _encoded(graph: Graph, schema: Schema, encoding: Encoding) -> str:
             parts.append(graph("Gather", graph.number(missing), encoding.flagged, axis=1))
     hot = []
     for j, slots in zip(encoding.categorical, encoding.slots.tolist(), strict=True):
-        known = {"": slots[-2]} | dict(zip(schema.columns[j].categories, slots, strict=False))
+        known = {"": slots[MISSING_SLOT]} | dict(zip(schema.columns[j].categories, slots, strict=False))
         table = {
             "keys_strings": list(known),
             "values_int64s": list(known.values()),
-            "default_int64": slots[-1],
+            "default_int64": slots[UNSEEN_SLOT],
         }
         hot.append(graph("LabelEncoder", inputs[j], domain=_ML, **table))
-    if (width := int(encoding.slots.max(initial=-1)) + 1) > 0:
-        is_set = [graph("Equal", slot, np.arange(width)) for slot in hot]
-        parts.append(graph.number(reduce(lambda one, other: graph("Or", one, other), is_set)))
+    if encoding.n_hot:
+        is_set = [graph("Equal", slot, np.arange(encoding.n_hot)) for slot in hot]
+        parts.append(graph.number(reduce(partial(graph, "Or"), is_set)))
     return graph("Concat", *parts, axis=1)
 
 
@@ -145,11 +141,12 @@ def _pairwise(graph: Graph, machine: Machine, K: str) -> str:
     by_class = [
         graph("MatMul", graph("Slice", K, [a], [b], [1]), coefficients[:, a:b].T) for a, b in pairwise(edges)
     ]
-    sums, (one, other), width = graph("Concat", *by_class, axis=1), _pairs(len(by_class)), len(coefficients)
-    halves = (
-        graph("Gather", sums, places, axis=1) for places in (one * width + other - 1, other * width + one)
-    )
-    return graph("Add", graph("Add", *halves), machine.bias)
+    sums = graph("Concat", *by_class, axis=1)
+    one, other = np.triu_indices(len(by_class), 1)
+    lines = len(coefficients)
+    of_one = graph("Gather", sums, one * lines + other - 1, axis=1)
+    of_other = graph("Gather", sums, other * lines + one, axis=1)
+    return graph("Add", graph("Add", of_one, of_other), machine.bias)
 
 
 def _classify(graph: Graph, model: Model, values: str) -> None:
@@ -161,20 +158,20 @@ def _classify(graph: Graph, model: Model, values: str) -> None:
         scores = graph("Reshape", values, [-1])
         winners = graph("Cast", graph("GreaterOrEqual", scores, 0.0), to=TensorProto.INT64)
     else:
-        first, second = np.eye(count)[_pairs(count)]
+        first, second = np.eye(count)[pair_sides(count).T]
         votes = graph("Gemm", graph.number(graph("Greater", values, 0.0)), first - second, second.sum(axis=0))
         sums = graph("MatMul", values, first - second)
-        scores = graph(
-            "Add", votes, graph("Div", graph("Div", sums, graph("Add", graph("Abs", sums), 1.0)), 3.0)
-        )
+        tie_breaks = graph("Div", graph("Div", sums, graph("Add", graph("Abs", sums), 1.0)), 3.0)
+        scores = graph("Add", votes, tie_breaks)
         winners = graph("ArgMax", scores if machine.rule == "top_score" else votes, axis=1, keepdims=0)
-        scores, shape = (values, [len(first)]) if model.shape == "ovo" else (scores, [count])
+        shape = [count]
+        if model.shape == "ovo":
+            scores, shape = values, [len(first)]
     if machine.rule == "probable":
         winners = graph("ArgMax", probabilities, axis=1, keepdims=0)
     labels = labels.astype(object) if labels.dtype.kind == "U" else labels
-    graph.output(
-        "predict", graph("Gather", labels, winners), helper.np_dtype_to_tensor_dtype(labels.dtype), "rows"
-    )
+    element = helper.np_dtype_to_tensor_dtype(labels.dtype)
+    graph.output("predict", graph("Gather", labels, winners), element, "rows")
     graph.output("decision_function", scores, TensorProto.DOUBLE, "rows", *shape)
     if probabilities:
         graph.output("predict_proba", probabilities, TensorProto.DOUBLE, "rows", count)
@@ -184,14 +181,14 @@ def _probabilities(graph: Graph, machine: Machine, values: str, count: int) -> s
     assert machine.platt
     slopes = -machine.platt.A if count == 2 else machine.platt.A
     odds = graph("Exp", graph("Add", graph("Mul", values, slopes), machine.platt.B))
-    wins = graph(
-        "Clip", graph("Div", 1.0, graph("Add", odds, 1.0)), _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY
-    )
+    wins = graph("Div", 1.0, graph("Add", odds, 1.0))
+    wins = graph("Clip", wins, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
     both = graph("Concat", wins, graph("Sub", 1.0, wins), axis=1)
     if count == 2 and not machine.coupling_tol:
         return both
     # r[i, j] is i's chance against j; the diagonal reads the zero at the end.
-    (one, other), pairs = _pairs(count), len(machine.bias)
+    one, other = np.triu_indices(count, 1)
+    pairs = len(one)
     places = np.full((count, count), 2 * pairs)
     places[one, other], places[other, one] = np.arange(pairs), pairs + np.arange(pairs)
     padded = graph("Pad", both, [0, 0, 0, 1])
@@ -222,7 +219,3 @@ def _sweep(Q: str, count: int, tolerance: float) -> onnx.GraphProto:
     body.output("sweep.go_on", going, TensorProto.BOOL)
     body.output("sweep.next", body("Where", unsettled, p, before), TensorProto.DOUBLE, "rows", count, 1)
     return body.finished("sweep")
-
-
-def _pairs(count: int) -> np.ndarray:
-    return np.array(list(combinations(range(count), 2))).T
