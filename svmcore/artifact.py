@@ -25,5 +25,3 @@ def load(path: str | PathLike[str], *, name: str | None = None) -> Model:
     except ArtifactError as error:
         reason = str(error).rstrip(".")
         raise ArtifactError(f"{name or path} cannot be loaded: {reason}.") from error
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
-        raise ArtifactError(f"{name or path} cannot be loaded: its header describes no model.") from error

@@ -20,8 +20,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-    if os.name == "posix":  # Windows cannot open a folder
-        sync(path.parent)
+    sync(path.parent)
 
 
 def sync(path: Path) -> None:

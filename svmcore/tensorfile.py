@@ -8,6 +8,7 @@ import hashlib
 import json
 import math
 import mmap
+import os
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -23,9 +24,10 @@ FORMAT_VERSION = 1
 ALIGNMENT = 64
 MAX_HEADER_BYTES = 100_000_000  # that of safetensors
 
-_SPARE_NESTING = 16
+_SPARE_NESTING = 16  # the levels that an answer may wrap around a header
 _LENGTH_BYTES = 8
 _DIGEST_BYTES = 32
+_DAMAGED = "it is not a svmserve model, or its header is damaged"
 _DTYPES = {"BOOL": np.dtype(bool)} | {
     f"{kind.upper()}{8 * size}": np.dtype(f"<{kind}{size}")
     for kind, sizes in {"f": (4, 8), "i": (1, 2, 4, 8), "u": (1, 2, 4, 8)}.items()
@@ -60,7 +62,7 @@ def read(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     length = int.from_bytes(content[:_LENGTH_BYTES], "little")
     start = _LENGTH_BYTES + length
     if length > MAX_HEADER_BYTES or start > len(content):
-        raise ArtifactError("it is not a svmserve model, or its header is damaged")
+        raise ArtifactError(_DAMAGED)
     entries = _parse(bytes(content[_LENGTH_BYTES:start]))
     metadata = entries.pop("__metadata__", None)
     _check_format(metadata)
@@ -79,7 +81,7 @@ def read(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
 def checksum(path: Path) -> str:
     """The SHA-256 that the file carries."""
     with path.open("rb") as file:
-        file.seek(-_DIGEST_BYTES, 2)
+        file.seek(-_DIGEST_BYTES, os.SEEK_END)
         return file.read().hex()
 
 
@@ -115,7 +117,7 @@ def _parse(text: Any) -> dict[str, Any]:
     except (ValueError, TypeError, RecursionError):
         parsed = None
     if not isinstance(parsed, dict):
-        raise ArtifactError("it is not a svmserve model, or its header is damaged")
+        raise ArtifactError(_DAMAGED)
     return parsed
 
 
@@ -138,12 +140,10 @@ def _check_format(metadata: Any) -> None:
 def _view(name: str, entry: Any, content: memoryview, start: int) -> np.ndarray:
     try:
         begin, end = (start + offset for offset in entry["data_offsets"])
-        if (
-            start <= begin <= end <= len(content)
-            and begin % ALIGNMENT == 0
-            and min([0, *entry["shape"]]) == 0
-        ):
-            return np.frombuffer(content[begin:end], _DTYPES[entry["dtype"]]).reshape(entry["shape"])
+        shape = entry["shape"]
+        inside = start <= begin <= end <= len(content)
+        if inside and begin % ALIGNMENT == 0 and all(size >= 0 for size in shape):
+            return np.frombuffer(content[begin:end], _DTYPES[entry["dtype"]]).reshape(shape)
     except (KeyError, TypeError, ValueError, OverflowError):
         pass
     raise ArtifactError(f"its array {name!r:.80} does not fit the file")
