@@ -45,15 +45,15 @@ def read_rows(rows: Any, schema: Schema | None, width: int) -> Rows:
         rows = _frame_rows(rows, schema)
     if isinstance(rows, (list, tuple)):
         return _read_sequence(rows, schema, width)
-    if is_sparse := not isinstance(rows, np.ndarray) and sparse.issparse(rows):
-        values = sparse.csr_array(rows, dtype=np.float64)
-    else:
-        values = np.asarray(rows)
-        if values.ndim == 2 and (values.dtype.kind not in "biuf" or (schema and schema.coded)):
-            return _read_sequence(values.tolist(), schema, width)
-    if values.ndim != 2 or values.shape[1] != width:
-        raise InputError(f"the rows have the shape {values.shape}, and the model takes (rows, {width})")
-    return Rows(_densely(values, schema) if is_sparse else values)
+    if not isinstance(rows, np.ndarray) and sparse.issparse(rows):
+        matrix = sparse.csr_array(rows, dtype=np.float64)
+        _check_shape(matrix, width)
+        return Rows(_as_the_model_holds(matrix, schema))
+    values = np.asarray(rows)
+    if values.ndim == 2 and (values.dtype.kind not in "biuf" or (schema and schema.coded)):
+        return _read_sequence(_cells_of(values), schema, width)
+    _check_shape(values, width)
+    return Rows(values)
 
 
 def is_sparse_row(row: Any) -> bool:
@@ -124,11 +124,21 @@ def code_columns(
     return codes, unseen
 
 
+def _check_shape(values: Matrix, width: int) -> None:
+    if values.ndim != 2 or values.shape[1] != width:
+        raise InputError(f"the rows have the shape {values.shape}, and the model takes (rows, {width})")
+
+
+def _cells_of(values: np.ndarray) -> list[Any]:
+    """`tolist` would turn times in nanoseconds into integers, which pass for numbers."""
+    return list(map(list, values)) if values.dtype.kind == "M" else values.tolist()
+
+
 def _read_sequence(rows: Sequence[Any], schema: Schema | None, width: int) -> Rows:
     if not (rows and isinstance(rows[0], dict)):
         return read_lists(rows, schema, width)
     if is_sparse_row(rows[0]):
-        return Rows(_densely(read_sparse(rows, width), schema))
+        return Rows(_as_the_model_holds(read_sparse(rows, width), schema))
     if schema is None:
         raise InputError(
             f"this model's inputs have no names: a row is a list of {width} numbers, "
@@ -199,7 +209,7 @@ def _frame_rows(frame: Any, schema: Schema) -> Any:
     return list(zip(*(frame[name].to_list() for name in schema.names), strict=True))
 
 
-def _densely(values: sparse.csr_array, schema: Schema | None) -> Matrix:
+def _as_the_model_holds(values: sparse.csr_array, schema: Schema | None) -> Matrix:
     """Named inputs are few, and each has its own rule for a missing value, so they are held densely."""
     if schema and schema.coded:
         raise InputError("this model has categories or dates: send records or lists, not sparse rows")

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property, lru_cache
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
@@ -34,6 +34,8 @@ class Column:
 
     def code(self, value: Any) -> float:
         """A category's position, or a date's days since 1970."""
+        if isinstance(value, np.datetime64) and self.type == "date":
+            value = value.astype("datetime64[us]")  # with a finer unit, its item is an integer
         if isinstance(value, np.generic):
             value = value.item()
         if isinstance(value, date):
@@ -104,7 +106,7 @@ class Schema:
 
     def check_rules(self, values: np.ndarray) -> None:
         """Refuse the missing values and unseen categories that a column forbids."""
-        required, closed = self._rules
+        required, closed = self._required, self._closed
         if required.size and (missing := np.isnan(values[:, required])).any():
             row, k = np.argwhere(missing)[0]
             name = quote(self.names[required[k]])
@@ -117,9 +119,12 @@ class Schema:
             )
 
     @cached_property
-    def _rules(self) -> tuple[np.ndarray, np.ndarray]:
-        columns = self.columns
-        return np.flatnonzero([c.required for c in columns]), np.flatnonzero([c.closed for c in columns])
+    def _required(self) -> np.ndarray:
+        return np.flatnonzero([column.required for column in self.columns])
+
+    @cached_property
+    def _closed(self) -> np.ndarray:
+        return np.flatnonzero([column.closed for column in self.columns])
 
     def positions(self, *types: ColumnType) -> np.ndarray:
         return np.array([j for j, column in enumerate(self.columns) if column.type in types], np.int64)
@@ -130,7 +135,7 @@ class Schema:
         schema = cls(columns, tuple(saved["file_columns"]))
         for column in columns:
             texts = (column.name, column.spelling or "", *column.categories)
-            if column.type not in ("number", "category", "date") or set(map(type, texts)) != {str}:
+            if column.type not in get_args(ColumnType) or set(map(type, texts)) != {str}:
                 raise ValueError(f"column {quote(column.name)} is malformed")
             if {type(column.required), type(column.closed), type(column.verbatim)} != {bool}:
                 raise ValueError(f"the rules of column {quote(column.name)} are not true or false")
