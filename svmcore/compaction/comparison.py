@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,13 @@ from svmcore.model import Model
 _TIMED_ROWS, _TIMINGS = 2000, 5
 
 
+def _amounts(truth: Array) -> Array:
+    with suppress(TypeError, ValueError):
+        if np.isfinite(amounts := truth.astype(np.float64)).all():
+            return amounts
+    raise InputError("The rows' targets must be finite numbers. Leave out the rows that have none.")
+
+
 class Comparison:
     """`truth`, if known, holds the rows' labels or amounts as the model would answer them."""
 
@@ -21,6 +29,8 @@ class Comparison:
         self.parent, self.rows, self.truth = parent, rows, truth
         self.expected = parent.machine.predict(rows)
         self.is_regression = parent.machine.task == "regression"
+        if truth is not None and self.is_regression:
+            self.truth = _amounts(truth)
         if truth is not None and parent.classes and set(truth.tolist()).isdisjoint(parent.classes):
             raise InputError(
                 f"None of the rows' labels is one of the model's, such as {parent.classes[0]!r}."
@@ -72,7 +82,6 @@ class Comparison:
         return float(abs(change).max(axis=1).mean())
 
     def _scores(self, answers: Array, truth: Array) -> dict[str, Any]:
-        truth = truth.astype(np.float64 if self.is_regression else object)
         before = 1 - float(self._losses(self._decoded(self.expected), truth).mean())
         after = 1 - float(self._losses(self._decoded(answers), truth).mean())
         metric = "r2" if self.is_regression else "accuracy"

@@ -132,4 +132,5 @@ def _like(parent: Machine, prototypes: Array, coefficients: Array, bias: Array, 
         platt=parent.platt,
         coupling_tol=parent.coupling_tol,
         rule=parent.rule,
+        precision="auto" if parent.expansion.rounds else "float64",
     )

@@ -211,3 +211,18 @@ def test_awkward_problems_give_a_finite_model(seed):
     child = svmcore.compact(parent, rows, size=min(8, parent.machine_.n_support - 1))
     assert np.isfinite(child.decision_function(X)).all()
     json.dumps(child.metadata, allow_nan=False)
+
+
+def test_the_copy_of_a_float64_model_answers_in_float64():
+    X, y = np.random.default_rng(0).normal(size=(600, 8)), np.arange(600) % 2
+    parent = svmcore.SVC(precision="float64").fit(X, y)
+    machine = svmcore.compact(parent, X, size=130).machine
+    K = rbf_kernel(X, machine.vectors, gamma=machine.kernel.gamma)
+    np.testing.assert_allclose(machine.pairwise(X), K @ machine.coefficients.T + machine.bias, atol=1e-9)
+
+
+@pytest.mark.parametrize("target", [np.nan, None, "high"])
+def test_a_target_that_is_no_number_is_refused(target):
+    X, _ = moons(50, 0)
+    with pytest.raises(InputError, match="must be finite numbers"):
+        svmcore.compact(svmcore.SVR().fit(X, X[:, 0]), X, size=3, X_test=X[:2], y_test=[0.5, target])
