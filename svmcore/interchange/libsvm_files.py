@@ -74,6 +74,8 @@ class ModelFile:
         if len(body) != total:
             raise ValueError(f"it has {len(body)} support vectors, and total_sv is {total}")
         coefficients, vectors = _support_vectors(body, classes - 1)
+        if kernel.is_given and not _are_row_numbers(vectors):
+            raise ValueError("with a precomputed kernel, each support vector must be 0:<its row number>")
         labels, counts, platt = None, np.array([total]), None
         if task == "classification":
             labels, counts = np.array(head["label"], np.int64), np.array(head["nr_sv"], np.int64)
@@ -99,6 +101,12 @@ def _support_vectors(body: list[str], n_coefficients: int) -> tuple[np.ndarray, 
     vectors, _ = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)
     coefficients = np.array([row[:n_coefficients] for row in rows], float).reshape(-1, n_coefficients)
     return coefficients.T, sparse.csr_array(vectors)[: len(rows)]
+
+
+def _are_row_numbers(vectors: sparse.csr_array) -> bool:
+    numbers = vectors.data
+    one_each = vectors.shape[1] == 1 and numbers.size == vectors.shape[0]
+    return one_each and bool(np.all((numbers >= 1) & (numbers < 2**31) & (numbers == numbers.round())))
 
 
 class RangeFile(NamedTuple):

@@ -20,6 +20,7 @@ from svmcore.pairs import pair_sides
 
 _ML = "ai.onnx.ml"
 _OPSETS = [helper.make_opsetid("", 17), helper.make_opsetid(_ML, 3)]
+_OUTPUTS = ("predict", "decision_function", "predict_proba")
 _MOST_BYTES = 2**31 - 2**24  # of a protocol buffer, less room for the nodes
 _LEAST_PROBABILITY = 1e-7
 _MOST_SWEEPS = 200
@@ -57,6 +58,8 @@ def _refuse_what_it_cannot_hold(model: Model) -> None:
     size = 8 * ((0 if machine.kernel.is_given else dense_values) + classes * (machine.n_support + classes**2))
     if dates := [column.name for column in columns if column.type == "date"]:
         what = f"the dates of {quote_some(dates)}"
+    elif model.schema and model.schema.coded and (taken := [c.name for c in columns if c.name in _OUTPUTS]):
+        what = f"an input named {quote_some(taken)}, which is the name of an output"
     elif len(set(map(type, model.classes or ()))) > 1:
         what = f"labels of several types: {quote_some(model.classes or ())}"
     elif any(type(label) is int and abs(label) >= 2**63 for label in model.classes or ()):
@@ -159,11 +162,17 @@ def _classify(graph: Graph, model: Model, values: str) -> None:
         winners = graph("Cast", graph("GreaterOrEqual", scores, 0.0), to=TensorProto.INT64)
     else:
         first, second = np.eye(count)[pair_sides(count).T]
-        votes = graph("Gemm", graph.number(graph("Greater", values, 0.0)), first - second, second.sum(axis=0))
+
+        def votes(comparison: str) -> str:
+            wins = graph.number(graph(comparison, values, 0.0))
+            return graph("Gemm", wins, first - second, second.sum(axis=0))
+
+        # A value of zero counts for a pair's first class in the score, and for its second in the vote.
         sums = graph("MatMul", values, first - second)
         tie_breaks = graph("Div", graph("Div", sums, graph("Add", graph("Abs", sums), 1.0)), 3.0)
-        scores = graph("Add", votes, tie_breaks)
-        winners = graph("ArgMax", scores if machine.rule == "top_score" else votes, axis=1, keepdims=0)
+        scores = graph("Add", votes("GreaterOrEqual"), tie_breaks)
+        ranks = scores if machine.rule == "top_score" else votes("Greater")
+        winners = graph("ArgMax", ranks, axis=1, keepdims=0)
         shape = [count]
         if model.shape == "ovo":
             scores, shape = values, [len(first)]

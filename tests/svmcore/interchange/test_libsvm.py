@@ -183,3 +183,11 @@ def test_what_the_format_cannot_hold_is_refused_by_name():
     ):
         with pytest.raises(InputError, match=message):
             to_libsvm(from_sklearn(source))
+
+
+@pytest.mark.parametrize("second", ["0:0", "0:1.5", "3:2", ""])
+def test_a_precomputed_kernel_s_vectors_must_be_row_numbers(tmp_path, second):
+    text = BY_HAND.replace("linear", "precomputed").replace("1:2 3:1\n-1", f"0:2\n-1 {second}")
+    (path := tmp_path / "model").write_text(text)
+    with pytest.raises(InputError, match="row number"):
+        from_libsvm(path)

@@ -17,6 +17,8 @@ from svmcore.features.schema import Column, Schema
 from svmcore.features.target import Target
 from svmcore.interchange.from_sklearn import from_sklearn
 from svmcore.interchange.to_onnx import to_onnx
+from svmcore.kernels.function import Kernel
+from svmcore.machine import Machine
 from svmcore.model import Model
 from tests.svmcore.interchange.problems import numbers, table
 
@@ -95,3 +97,16 @@ def test_what_onnx_cannot_hold_is_refused_by_name():
         to_onnx(replace(model, schema=Schema((Column("born", "date"),))))
     with pytest.raises(InputError, match="labels of several types"):
         to_onnx(replace(model, target=Target(labels=("1", 1))))
+
+
+def test_a_pair_whose_value_is_zero_scores_as_in_the_model():
+    terms = np.eye(3), np.ones((2, 3)), [0, 1, -1]
+    machine = Machine.build("classification", Kernel("linear"), *terms, classes=[4, 5, 6], counts=[1, 1, 1])
+    assert_runs_alike(Model(machine), np.zeros((1, 3)))
+
+
+def test_an_input_with_the_name_of_an_output_is_refused():
+    frame, y = table()
+    source = make_pipeline(OneHotEncoder(), svm.SVC()).fit(frame.zone.to_frame("predict"), y)
+    with pytest.raises(InputError, match="an input named 'predict'"):
+        to_onnx(from_sklearn(source))
