@@ -7,6 +7,7 @@ SVMSERVE_BENCH_DATA names the folder of the public data sets.
 
 import csv
 import json
+import random
 import statistics
 import subprocess
 import sys
@@ -156,10 +157,11 @@ def records(server: Server, data: Path) -> None:
         model = registry.load("m").model
         registry.publish("numbers", Model(model.machine, target=model.target))
         features = model.transform(rows).round(4).tolist()
-        for count in (1, 1000):
-            batch = [[given[i % len(given)] for i in range(count)] for given in (rows, features)]
+        shuffled = [dict(random.Random(i).sample(list(row.items()), len(row))) for i, row in enumerate(rows)]
+        for count, sent, how in ((1, rows, ""), (1000, rows, ""), (1000, shuffled, ", keys shuffled")):
+            batch = [[given[i % len(given)] for i in range(count)] for given in (sent, features)]
             named, listed = _median_seconds(server, dict(zip(("m", "numbers"), batch, strict=True)))
-            title = f"{path.name}: {count} x {len(rows[0])} values as records"
+            title = f"{path.name}: {count} x {len(rows[0])} values as records{how}"
             print_row([title, named, "", f"{named / listed:.2f}x the time of lists of numbers"])
 
 

@@ -78,9 +78,8 @@ def compare(name: str) -> tuple[float, float, bool]:
     ratios = peers[fitter].fit / ours.fit, peers[predictor].predict / ours.predict
     exact = peers[[peer.name for peer in PEERS if peer.name in peers][-1]].answers
     alike = np.isclose(ours.answers, exact, rtol=0, atol=0.02).mean()
-    mine, theirs = (
-        score(workload.estimator, answers, data.y_test[:SCORED_ROWS]) for answers in (ours.answers, exact)
-    )
+    truth = data.y_test[:SCORED_ROWS]
+    mine, theirs = (score(workload.estimator, answers, truth) for answers in (ours.answers, exact))
     agrees = bool(alike >= 0.995 and mine >= theirs - 0.002)
     print_row(
         [

@@ -24,11 +24,8 @@ def seconds(action: Callable[[], Any], budget: float = 1.0, most: int = 1000) ->
 
 def cpu() -> str:
     info = Path("/proc/cpuinfo")
-    names = (
-        [line.partition(":")[2] for line in info.read_text().splitlines() if "model name" in line]
-        if info.exists()
-        else []
-    )
+    lines = info.read_text().splitlines() if info.exists() else []
+    names = [line.partition(":")[2] for line in lines if "model name" in line]
     features = binding.get_host_cpu_features()
     vectors = "AVX-512" if features.get("avx512f") else "AVX2" if features.get("avx2") else platform.machine()
     name = names[0].strip() if names else platform.processor()

@@ -11,8 +11,7 @@ from svmcore.model import Model
 
 def save(fitted: Any, path: str | PathLike[str]) -> None:
     """Write a fitted estimator or a `Model` to `path`, which appears whole or not at all."""
-    model = fitted if isinstance(fitted, Model) else Model.of(fitted)
-    tensorfile.write(Path(path), *model.to_parts())
+    tensorfile.write(Path(path), *Model.of(fitted).to_parts())
 
 
 def load(path: str | PathLike[str], *, name: str | None = None) -> Model:

@@ -64,8 +64,9 @@ class Formulation(ABC):
         signs = np.where(problem.lower < 0, -np.inf, 0), np.where(problem.upper > 0, np.inf, 0)
         beta = np.clip(coefficients, *signs)
         if problem.start.any() and beta.any():  # the sizes have a fixed sum
-            ratio = abs(problem.start).sum() / abs(beta).sum()
-            beta *= ratio if abs(ratio - 1) > 1e-12 else 1  # rounding would take variables off their bounds
+            beta *= abs(problem.start).sum() / abs(beta).sum()
+            for bound in (problem.lower, problem.upper):  # or each would take an iteration to get back on it
+                beta = np.where(np.isclose(beta, bound, rtol=1e-12, atol=0), bound, beta)
         return problem.feasible_near(beta)
 
     def certify(self, outcome: Outcome) -> Certificate:

@@ -38,7 +38,9 @@ class Model:
 
     @classmethod
     def of(cls, fitted: Any) -> Self:
-        """The model of a fitted svmcore estimator."""
+        """The model of a fitted svmcore estimator. A model is its own."""
+        if isinstance(fitted, cls):
+            return fitted
         names = getattr(fitted, "feature_names_in_", ())
         return cls(
             fitted.machine_,

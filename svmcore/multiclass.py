@@ -12,7 +12,7 @@ from svmcore.jit import compiled, inner
 from svmcore.matrix import Array
 from svmcore.simd import tail
 
-_LEAST_PROBABILITY = 1e-7  # of either class of a pair, as in LIBSVM
+LEAST_PROBABILITY = 1e-7  # of either class of a pair, as in LIBSVM
 
 
 class Platt(NamedTuple):
@@ -76,7 +76,7 @@ def couple(platt: Platt, tolerance: float, values: Array, out: Array) -> None:
         for one in range(classes):
             for other in range(one + 1, classes):
                 r = 1 / (1 + math.exp(platt.A[pair] * sign * values[row, pair] + platt.B[pair]))
-                r = min(max(r, _LEAST_PROBABILITY), 1 - _LEAST_PROBABILITY)
+                r = min(max(r, LEAST_PROBABILITY), 1 - LEAST_PROBABILITY)
                 Q[one, other] = Q[other, one] = -r * (1 - r)
                 Q[one, one], Q[other, other] = Q[one, one] + (1 - r) * (1 - r), Q[other, other] + r * r
                 pair += 1

@@ -18,6 +18,7 @@ from numba.core import event
 from svmcore.jit import cache_lock
 from svmcore.kernels.function import Kernel
 from svmcore.machine import Machine
+from svmcore.matrix import as_matrix
 from svmcore.threads import allowed_cores
 
 
@@ -79,6 +80,7 @@ def _answer(precision: str, *shapes: np.ndarray) -> None:
                 machine.decision_function(vectors[:2], threads=1)
                 machine.predict_proba(vectors[:2], threads=1)
                 machine.similarities(vectors[:2])
+                machine.expansion.values(as_matrix(vectors), np.arange(2), exact=True)
 
 
 def _train(precision: str, dense: np.ndarray, narrow: np.ndarray, mostly_zero: np.ndarray) -> None:

@@ -42,8 +42,10 @@ def compact(
     else on a held-out fifth of `X`. Labels are optional, and only tell the change in accuracy. The result's
     `metadata["report"]["compaction"]` has the figures.
     """
-    model = fitted if isinstance(fitted, Model) else Model.of(fitted)
+    model = Model.of(fitted)
     check_goal(model.machine, agreement, size)
+    if X_test is None and y_test is not None:
+        raise InputError("y_test is given without the rows that it labels, X_test.")
     random = np.random.default_rng(random_state)
     rows, truth = _read(model, X, y)
     if rows.shape[0] < FEWEST_ROWS:

@@ -61,7 +61,10 @@ class _Tuned(BaseSVM):
         )
         weights = None if sample_weight is None else _check_sample_weight(sample_weight, X)
         folds = []
-        for train, test in check_cv(self.cv, y, classifier=is_classifier(self)).split(X, y, groups):
+        for split in check_cv(self.cv, y, classifier=is_classifier(self)).split(X, y, groups):
+            train, test = (
+                np.arange(len(y))[np.asarray(rows)] for rows in split
+            )  # they may be lists or masks
             sides = [
                 X[np.ix_(rows, train)] if self.kernel == "precomputed" else X[rows] for rows in (train, test)
             ]

@@ -11,7 +11,7 @@ import numpy as np
 
 from svmcore.expansion.terms import SCRATCH, SPAN, Terms, add_terms
 from svmcore.held import Held
-from svmcore.jit import compiled, inlined, inner
+from svmcore.jit import compiled, inlined, inner, summing
 from svmcore.kernels.function import RBF, Recipe
 from svmcore.kernels.packing import aligned, prepare
 from svmcore.kernels.rounding import FLOAT32_ROUNDING, roundings
@@ -86,7 +86,7 @@ def expand(form: Held, matrix: Matrix, ids: Array, tolerance: float, out: Array)
     rows, flat = prepare(matrix, ids, recipe.layout, centre, points.norms), out.reshape(out.size)
     size, groups, pairs, marked = points.norms.size, terms.edges.size - 1, terms.bias.size, False
     # Few rows keep their kernel values in the first cache; many rows make up for fetching wide panels.
-    together = min(ids.size, BLOCK * min(4 + matrix.width // 8, 42))
+    together = min(max(1, ids.size), BLOCK * min(4 + matrix.width // 8, 42))
     K, numbers = aligned(together * SPAN, points.norms), np.empty(2 * together, np.int64)
     scratch = np.empty(SCRATCH + together * groups, np.float64)
     squares, places = tail(scratch, SCRATCH), tail(numbers, together)
@@ -151,22 +151,28 @@ def weigh(K: Array, terms: Terms, out: Array) -> bool:
     return _mark_overflow(flat, flat.size)
 
 
+@summing
+def _dot(weights: Array, matrix: Matrix, row: int) -> float:
+    (begin, end), total = extent(matrix, row), 0.0
+    for entry in range(begin, end):
+        total += item(matrix.values, entry) * item(weights, column_of(matrix, entry, begin))
+    return total
+
+
 @compiled
 def project(weights: Array, bias: Array, matrix: Matrix, ids: Array, out: Array) -> bool:
     """`expand` for a linear kernel that is folded to `weights[feature * pairs + pair]`."""
     pairs = bias.size
     for i in range(ids.size):
-        begin, end = extent(matrix, ids[i])
-        values, single = out[i], bias[0]
+        values = out[i]
+        if pairs == 1:
+            values[0] = _dot(weights, matrix, ids[i]) + bias[0]
+            continue
         for pair in range(pairs):
             values[pair] = bias[pair]
+        begin, end = extent(matrix, ids[i])
         for entry in range(begin, end):
             x, column = item(matrix.values, entry), column_of(matrix, entry, begin)
-            if pairs == 1:  # the sum stays in a register
-                single += x * item(weights, column)
-            elif x != 0:
-                for pair in range(pairs):
-                    values[pair] += x * item(weights, column * pairs + pair)
-        if pairs == 1:
-            values[0] = single
+            for pair in range(pairs if x != 0 else 0):
+                values[pair] += x * item(weights, column * pairs + pair)
     return _mark_overflow(out.reshape(out.size), out.size)

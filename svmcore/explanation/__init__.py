@@ -24,7 +24,7 @@ def explain(fitted: Any, rows: Any, top: int = 5) -> list[dict[str, Any]]:
     `fitted` is an estimator or a `Model`. The contributions, `rest` and `bias` add up to `decision_value`,
     which is positive for the label `positive`. With many classes it is that of the winner and the runner-up.
     """
-    model = fitted if isinstance(fitted, Model) else Model.of(fitted)
+    model = Model.of(fitted)
     machine = model.machine
     if top < 0:
         raise InputError(f"top must be 0 or more, not {top}.")

@@ -16,13 +16,13 @@ from svmcore.features.text import quote_some
 from svmcore.interchange.onnx_graph import Graph
 from svmcore.machine import Machine
 from svmcore.model import Model
+from svmcore.multiclass import LEAST_PROBABILITY
 from svmcore.pairs import pair_sides
 
 _ML = "ai.onnx.ml"
 _OPSETS = [helper.make_opsetid("", 17), helper.make_opsetid(_ML, 3)]
 _OUTPUTS = ("predict", "decision_function", "predict_proba")
 _MOST_BYTES = 2**31 - 2**24  # of a protocol buffer, less room for the nodes
-_LEAST_PROBABILITY = 1e-7
 _MOST_SWEEPS = 200
 
 
@@ -191,7 +191,7 @@ def _probabilities(graph: Graph, machine: Machine, values: str, count: int) -> s
     slopes = -machine.platt.A if count == 2 else machine.platt.A
     odds = graph("Exp", graph("Add", graph("Mul", values, slopes), machine.platt.B))
     wins = graph("Div", 1.0, graph("Add", odds, 1.0))
-    wins = graph("Clip", wins, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+    wins = graph("Clip", wins, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
     both = graph("Concat", wins, graph("Sub", 1.0, wins), axis=1)
     if count == 2 and not machine.coupling_tol:
         return both

@@ -184,6 +184,7 @@ def test_a_model_of_noise_is_refused_with_the_best_that_was_reached():
         ({"X": np.zeros((50, 3))}, r"\(rows, 2\)"),
         ({"X": np.full((50, 2), np.nan)}, "NaN"),
         ({"y": ["up"]}, "50 rows"),
+        ({"y_test": ["up"]}, "without the rows"),
         ({"y": [0] * 50}, "None of the rows' labels"),
     ],
 )

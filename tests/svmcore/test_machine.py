@@ -98,6 +98,12 @@ def machines():
     yield svmcore.SVR(kernel="precomputed").fit(K := gram(wide[:50], wide[:50]), y[:50]).machine_, K
 
 
+def test_no_rows_get_no_answers():
+    for machine, X in machines():
+        assert machine.predict(X[:0]).shape == (0,)
+        assert machine.pairwise(X[:0]).shape == (0, machine.bias.size)
+
+
 def test_its_parts_explain_its_values():
     for machine, X in machines():
         expected = machine.similarities(X[:9]) @ dense(machine.pair_coefficients()).T + machine.bias

@@ -73,6 +73,15 @@ def test_weights_groups_and_precomputed_kernels():
     np.testing.assert_allclose(ours.cv_results_["mean_test_score"], theirs.cv_results_["mean_test_score"])
 
 
+def test_folds_may_be_lists_masks_or_negative_numbers():
+    X, y = sample("SVC", 3200)
+    folds = list(KFold(3).split(X))
+    expected = SVCCV(Cs=[1], gammas=[0.1], cv=folds).fit(X, y).best_score_
+    for spelt in (list, lambda rows: np.isin(np.arange(3200), rows), lambda rows: rows - 3200):
+        cv = [(spelt(train), spelt(test)) for train, test in folds]
+        assert SVCCV(Cs=[1], gammas=[0.1], cv=cv).fit(X, y).best_score_ == expected
+
+
 def test_the_chosen_grid_grows_past_a_best_edge():
     X = np.random.default_rng(0).uniform(-1, 1, (400, 1))
     tuned = SVRCV(cv=KFold(3), epsilon=0.05).fit(X, np.sin(16 * X[:, 0]))
