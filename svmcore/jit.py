@@ -1,17 +1,14 @@
 """How this package's loops are compiled, and where the machine code is kept."""
 
-import fcntl
 import hashlib
 import os
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numba
 from llvmlite import binding
-from numba.core.caching import FunctionCache
-from numba.core.compiler import Compiler
+
+from svmcore.dispatch import Entry, linked
 
 STRIP_SHAPES = (32, 64, 128, 256)
 
@@ -46,61 +43,21 @@ def _cache_folder() -> Path:
 CACHE_FOLDER = _cache_folder()
 
 
-@contextmanager
-def cache_lock(name: str) -> Iterator[None]:
-    """One process at a time, of those that share the cache."""
-    with ExitStack() as stack:
-        with suppress(OSError):  # a read-only cache
-            CACHE_FOLDER.mkdir(parents=True, exist_ok=True)
-            fcntl.flock(stack.enter_context((CACHE_FOLDER / name).open("w")), fcntl.LOCK_EX)
-        yield
-
-
-@contextmanager
-def _configured(name: str, value: Any) -> Iterator[None]:
-    """A setting of Numba's for our loops alone: users may compile their own."""
-    users = getattr(numba.config, name)
-    setattr(numba.config, name, value)
-    try:
-        yield
-    finally:
-        setattr(numba.config, name, users)
-
-
-class _SharedCache(FunctionCache):
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with cache_lock("saving"):  # or two processes may number two signatures' files alike
-            super().save_overload(sig, data)
-
-
-class _QuickCompiler(Compiler):
-    def compile_extra(self, func: Any) -> Any:
-        with _configured("OPT", type(numba.config.OPT)(2)):  # level 3 compiles longer, and gains nothing
-            return super().compile_extra(func)
-
-
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": _QuickCompiler}
-
-
 def compiled(function: Callable[..., Any]) -> Any:
     """A loop that Python calls. It is serial and frees the GIL: safe under threads and across a fork."""
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
-    # With no writable folder, every process compiles.
-    with _configured("CACHE_DIR", str(CACHE_FOLDER)), suppress(RuntimeError):
-        dispatcher._cache = _SharedCache(function)
-    return dispatcher
+    return Entry(function, CACHE_FOLDER)
 
 
 def inner(function: Callable[..., Any]) -> Any:
     """A loop that compiled code calls. It cannot allocate, so threads never contend for reference counts."""
-    return numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function)
+    return linked(function, _nrt=False)
 
 
 def summing(function: Callable[..., Any]) -> Any:
     """An `inner` loop whose sums may be taken in any order, so that LLVM vectorises them."""
-    return numba.njit(_nrt=False, no_cpython_wrapper=True, fastmath={"reassoc"}, **_OPTIONS)(function)
+    return linked(function, _nrt=False, fastmath={"reassoc"})
 
 
 def inlined(function: Callable[..., Any]) -> Any:
     """A few operations on values that must stay in registers."""
-    return numba.njit(_nrt=False, no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    return linked(function, _nrt=False, forceinline=True)

@@ -198,13 +198,9 @@ def _minimum(builder: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
 
 
 # Per width: the bits of the mantissa, the lowest power (products of the result must stay clear of
-# denormals, which are slow), and 2**f on [-1/2, 1/2]: a minimax fit to 3e-9, and Taylor's series to 2e-16.
+# denormals, which are slow), and 2**f on [-1/2, 1/2]: a minimax fit to 1e-7, and Taylor's series to 2e-16.
 _EXP2 = {
-    32: (
-        23,
-        -40.0,
-        [1.0, 0.693147203, 0.240226479, 0.0555033247, 0.00961843736, 0.00133988744, 1.53533619e-4],
-    ),
+    32: (23, -40.0, [1.0, 0.693147004, 0.240222424, 0.0555073358, 0.00967151299, 0.00132647296]),
     64: (52, -400.0, [math.log(2) ** k / math.factorial(k) for k in range(13)]),
 }
 

@@ -15,7 +15,8 @@ from typing import Any
 import numpy as np
 from numba.core import event
 
-from svmcore.jit import cache_lock
+from svmcore.dispatch import one_process_at_a_time
+from svmcore.jit import CACHE_FOLDER
 from svmcore.kernels.function import Kernel
 from svmcore.machine import Machine
 from svmcore.matrix import as_matrix
@@ -26,7 +27,7 @@ def warm_up(training: bool = False) -> None:
     """For answering, and with `training` for fitting too. It starts no thread, so a fork may follow."""
     helper = _Helper(training)
     # Processes that start together would each compile it all; with the lock, the later ones load it.
-    with cache_lock("warming"), event.install_listener("numba:compile", helper):
+    with one_process_at_a_time(CACHE_FOLDER / "lock"), event.install_listener("numba:compile", helper):
         try:
             for step in _steps(training):
                 step()
