@@ -23,7 +23,7 @@ Emit = Callable[..., ir.Value]
 LANES = 16
 """The lanes of `load`. Sums run lane by lane, so this number fixes their order on every CPU."""
 CACHE_LINE = 64
-TAG_LIMIT = 2048
+TAG_LIMIT = 4096
 _INT32 = ir.IntType(32)
 
 

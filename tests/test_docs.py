@@ -40,7 +40,7 @@ def examples(page, language):
 
 def commands(page):
     """The shell examples, but for those that run the tests or the benchmarks."""
-    return [block for block in examples(page, "sh") if not re.search(r"^make |-m benchmarks", block[0])]
+    return [block for block in examples(page, "sh") if not re.search(r"\bmake |-m benchmarks", block[0])]
 
 
 def pointed_at(server, code):

@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -119,9 +120,7 @@ def _score_fold(
 
     model, scores = clone(estimator), np.full((len(Cs), len(gammas)), np.nan)
     values = [model._formulation().C if C is None else float(C) for C in Cs]
-    accuracy = is_classifier(model) and scoring in (None, "accuracy")
-    scorer = _accuracy if accuracy else check_scoring(model, scoring)
-    weight = given(sample_weight=fold.test_weight)
+    scorer, weight = _scorer(model, scoring), given(sample_weight=fold.test_weight)
     examples = model._read_examples(fold.X_train, fold.y_train, fold.sample_weight)
     examples.distances = {} if len(gammas) > 1 else None
     alphas: list[_Alphas | None] = [None] * len(gammas)
@@ -138,6 +137,18 @@ def _score_fold(
     return scores, alphas
 
 
+def _scorer(model: Any, scoring: Any) -> Any:
+    """For the default scores, scikit-learn spends longer on checking its input than a warm fit takes."""
+    name, quick = ("accuracy", _accuracy) if is_classifier(model) else ("r2", _r2)
+    return quick if scoring in (None, name) else check_scoring(model, scoring)
+
+
 def _accuracy(model: Any, X: Any, y: Array, sample_weight: Array | None = None) -> float:
-    """scikit-learn's spends longer on checking its input than a warm fit takes."""
-    return float(np.average(model.predict(X) == np.ravel(y), weights=sample_weight))
+    return float(np.average(model.predict(X) == y, weights=sample_weight))
+
+
+def _r2(model: Any, X: Any, y: Array, sample_weight: Array | None = None) -> float:
+    y, mean = np.asarray(y, np.float64), partial(np.average, weights=sample_weight)
+    if not (variance := mean((y - mean(y)) ** 2)):  # scikit-learn has rules for this
+        return float(model.score(X, y, sample_weight))
+    return float(1 - mean((y - model.predict(X)) ** 2) / variance)

@@ -14,7 +14,7 @@ from svmcore.kernels.block import Block
 from svmcore.matrix import Array
 from svmcore.solver.newton import newton_steps
 from svmcore.solver.problem import Budget, Problem, Solution, Stop
-from svmcore.solver.smo import LARGEST_BLOCK, WHOLE_GOAL, optimise_block, subtract_rows
+from svmcore.solver.smo import LARGEST_BLOCK, LARGEST_SHRUNK, WHOLE_GOAL, optimise_block, subtract_rows
 from svmcore.solver.view import View
 from svmcore.solver.working_set import PADDING, extremes, select, undecided
 
@@ -114,6 +114,8 @@ class _ActiveSet:
         self.kernel.drop_cache()
         state = (array[kept] for array in self.state)
         part = _ActiveSet(self.run, self.kernel.part(kept), kept.searchsorted(self.groups), *state)
+        if part.size <= LARGEST_SHRUNK and not self.kernel.is_costly:
+            part.block_size = part.size  # what is left moves again and again, and one block keeps its rows
         part.working_set = kept.searchsorted(
             self.working_set[keep[self.working_set] & (self.working_set != PADDING)]
         )

@@ -12,7 +12,6 @@ from svmcore.kernels.packing import aligned
 from svmcore.matrix import Array
 from svmcore.simd import (
     LANES,
-    TAG_LIMIT,
     filled,
     fma,
     frozen,
@@ -26,8 +25,9 @@ from svmcore.simd import (
 )
 from svmcore.solver.working_set import PADDING
 
-LARGEST_BLOCK = TAG_LIMIT - 2 * LANES
-"""The most variables in a block, less the padding of two groups."""
+LARGEST_BLOCK = 2016
+"""The variables in a block, unless it holds all that shrinking has left."""
+LARGEST_SHRUNK = 3072  # with padding, it has to stay under simd.TAG_LIMIT
 WHOLE_GOAL = 1e-4
 """The share of its gap that a block can get down to before the gradient has to be measured anew."""
 _PLAIN_STEPS = 16  # a problem that so few steps solve gets its exact optimum

@@ -73,6 +73,17 @@ def test_weights_groups_and_precomputed_kernels():
     np.testing.assert_allclose(ours.cv_results_["mean_test_score"], theirs.cv_results_["mean_test_score"])
 
 
+def test_r2_is_scikit_learns_with_weights_and_on_a_fold_of_one_value():
+    X, y = sample("SVR")
+    y[:40], weights = 2.0, 1.0 + np.arange(len(y)) % 3
+    ours = SVRCV(Cs=CS, gammas=[0.1], cv=3, tol=1e-7).fit(X, y, weights)
+    theirs = GridSearchCV(sklearn.svm.SVR(gamma=0.1, tol=1e-7), {"C": CS}, cv=3).fit(
+        X, y, sample_weight=weights
+    )
+    for key in ("split0_test_score", "split1_test_score"):
+        np.testing.assert_allclose(ours.cv_results_[key], theirs.cv_results_[key], atol=1e-5)
+
+
 def test_folds_may_be_lists_masks_or_negative_numbers():
     X, y = sample("SVC", 3200)
     folds = list(KFold(3).split(X))
