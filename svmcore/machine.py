@@ -113,11 +113,12 @@ class Machine:
         if type(Z) is np.ndarray and Z.shape == self._lone_row and Z.dtype == _FLOAT64:
             answer = self._answer_row(np.ascontiguousarray(Z), self._class_count)
             if not math.isnan(answer):
-                return np.array([answer]) if self.classes is None else self.classes[int(answer), None].copy()
-        if self.classes is not None:
-            return self.classes[self._map(Z, self._winners, threads)]
-        values = self._map(Z, self.expansion.values, threads).ravel()
-        return values if self.task == "regression" else np.where(values > 0, 1, -1)
+                if self.classes is None:
+                    return self._from_values(np.array([answer]))
+                return self.classes[int(answer), None].copy()
+        if self.classes is None:
+            return self._from_values(self._map(Z, self.expansion.values, threads).ravel())
+        return self.classes[self._map(Z, self._winners, threads)]
 
     def similarities(self, Z: Any) -> Array:
         """K(row, support vector), in float64."""
@@ -142,13 +143,15 @@ class Machine:
     @cached_property
     def _lone_row(self) -> tuple[int, int] | None:
         """The shape of a single row, if one compiled call can predict it."""
-        plain = self.rule == "vote" and self.task != "outlier" and self.expansion.panels
-        return (1, self.n_features) if plain else None
+        return (1, self.n_features) if self.rule == "vote" and self.expansion.panels else None
 
     @cached_property
     def _answer_row(self) -> Callable[[Array, int], float]:
         assert self.expansion.panels
         return self.expansion.panels.answer_row
+
+    def _from_values(self, values: Array) -> Array:
+        return values if self.task == "regression" else np.where(values > 0, 1, -1)
 
     def _winners(self, matrix: Matrix, ids: Array) -> Array:
         if self.rule == "probable":

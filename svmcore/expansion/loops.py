@@ -98,18 +98,8 @@ def expand(form: Held, matrix: Matrix, ids: Array, tolerance: float, out: Array)
             squares[k] = 0.0
         _start(terms, batch.size, values)
         for first in range(0, size, SPAN):
-            last = min(first + SPAN, size)
-            tile(
-                recipe,
-                rows,
-                batch,
-                points,
-                tail(points.values, first * rows.width),
-                first,
-                last - first,
-                K,
-                places,
-            )
+            last, panels = min(first + SPAN, size), tail(points.values, first * rows.width)
+            tile(recipe, rows, batch, points, panels, first, last - first, K, places)
             add_terms(terms, K, np.int64(SPAN), batch.size, first, last, values, squares, scratch)
         if K.itemsize == 8:
             marked |= _mark_overflow(values, batch.size * pairs)
@@ -128,7 +118,8 @@ def answer_row(form: Held, row: Array, classes: int) -> float:
 
     Between these steps, Python would take several times as long as a small model does.
     """
-    ids, out = np.empty(1, np.int64), np.empty((1, form.value[3].bias.size), np.float64)
+    _, _, _, terms, _ = form.value
+    ids, out = np.empty(1, np.int64), np.empty((1, terms.bias.size), np.float64)
     values, ids[0] = frozen(row.reshape(row.size)), 0
     matrix = Matrix(values, frozen(np.empty(0, np.int32)), frozen(ids[:0]), ids.size, row.size)
     if not all_finite(values):

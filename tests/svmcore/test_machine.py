@@ -73,9 +73,10 @@ def test_many_classes_keep_the_promise_and_vote_as_float64_does(classes, precisi
 
 
 @pytest.mark.parametrize("rows", [200, 1200])
-def test_a_lone_row_is_answered_as_in_a_batch_however_it_is_laid_out(rows):
-    X, y = sample("SVR", rows)
-    model = svmcore.Model.of(svmcore.SVR().fit(X, y))
+@pytest.mark.parametrize("name", ["SVC", "SVR", "OneClassSVM"])
+def test_a_lone_row_is_answered_as_in_a_batch_however_it_is_laid_out(name, rows):
+    X, y = sample(name, rows)
+    model = svmcore.Model.of(getattr(svmcore, name)().fit(X, y))
     expected, locked = model.predict(X), X.copy()
     locked.setflags(write=False)
     for table in (X, locked, np.asfortranarray(X), X.astype(">f8"), X.repeat(2, axis=1)[:, ::2]):
