@@ -49,7 +49,8 @@ def load_estimator(path: Path) -> Any:
             raise InputError(f"it holds {quote_some(foreign)}, which cannot be carried over")
         return skops.io.load(path, trusted=types)
     except Exception as error:  # unpickling can raise anything
-        raise InputError(f"{path} cannot be loaded as a joblib, pickle or skops file: {error}") from error
+        cause = "it is empty or cut short" if isinstance(error, EOFError) else error
+        raise InputError(f"{path} cannot be loaded as a joblib, pickle or skops file: {cause}") from error
 
 
 def from_sklearn(source: Any, precision: str = "auto") -> Model:

@@ -79,6 +79,8 @@ def test_a_refusal_publishes_and_writes_nothing(svmserve, tmp_path):
     assert "'pca' (PCA)" in svmserve("import pca.joblib --model refused", 1).output
     (tmp_path / "notes.txt").write_text("hello")
     assert "cannot be loaded" in svmserve("import notes.txt --model refused", 1).output
+    (tmp_path / "nothing.joblib").touch()
+    assert "it is empty" in svmserve("import nothing.joblib --model refused", 1).output
     assert "no model named 'refused'" in svmserve("export refused out.onnx", 1).output
     joblib.dump(sources()["table"], "table.joblib")
     svmserve("import table.joblib --model words")
