@@ -61,7 +61,8 @@ class Terms(NamedTuple):
             out[: some.shape[0], : some.shape[1]] = some
         sizes = _zeros(points if like.itemsize == 4 else 0, like)
         if sizes.size:
-            sizes[: lines.shape[1]] = abs(lines).max(axis=0) / abs(lines).max()
+            largest = abs(lines).max(axis=0)
+            sizes[: largest.size] = largest / largest.max()
         return cls.from_stored(read_only(coefficients), read_only(sizes), counts, bias)
 
     @classmethod

@@ -1,4 +1,4 @@
-"""The kernel matrix as the solver sees it. It is never formed: its parts are computed, or read, on demand."""
+"""The kernel matrix as the solver sees it. Its parts are computed, or read, on demand."""
 
 import itertools
 import math
@@ -88,10 +88,8 @@ class Gram:
         def fill_by_symmetry(first: int, last: int) -> None:
             for turn in range(first, last):  # long and short columns take turns, which evens out the ranges
                 panel = turn // 2 if turn % 2 else columns.panels - 1 - turn // 2
-                fill(
-                    self.recipe, self.rows, ids[: (panel + 1) * PANEL], points, flat, places, panel, panel + 1
-                )
                 own = slice(panel * PANEL, min(self.size, (panel + 1) * PANEL))
+                fill(self.recipe, self.rows, ids[: own.stop], points, flat, places, panel, panel + 1)
                 values[own, : own.start] = values[: own.start, own].T
 
         threads.split(fill_by_symmetry, columns.panels, self.size**2 / 2 * self.cost, self.threads)
@@ -100,7 +98,7 @@ class Gram:
 
 def mixed(count: int) -> Array:
     """An order that breaks up runs of one sign, whose partial sums, and so their rounding, would grow."""
-    stride = next(k for k in itertools.count(int(0.618 * count) + 1) if math.gcd(k, count) == 1 or not count)
+    stride = next(k for k in itertools.count(int(0.618 * count) + 1) if math.gcd(k, count) == 1)
     return np.arange(0, count * stride, stride) % count
 
 

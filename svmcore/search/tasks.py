@@ -112,7 +112,7 @@ def _score_fold(
     seeds: Sequence[_Alphas | None],
     scoring: Any,
 ) -> tuple[Array, list[_Alphas | None]]:
-    """The scores by C and gamma, and each gamma's last alphas. `seeds` are another fold's, to start from."""
+    """The scores by C and gamma and, with one C, each gamma's alphas. `seeds` are another fold's alphas."""
 
     def stop_if_abandoned(_: progress.Progress) -> None:
         if name in _abandoned:
@@ -131,7 +131,7 @@ def _score_fold(
             for row, converged in zip(np.argsort(values, kind="stable"), fits, strict=True):
                 if converged:
                     scores[row, column] = scorer(model, fold.X_test, fold.y_test, **weight)
-            if converged:
+            if converged and len(Cs) == 1:
                 machine = model.machine_
                 alphas[column] = _Alphas(fold.train[machine.support], machine.coefficients, machine.classes)
     return scores, alphas
